@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::table::{self, Record};
+use crate::table::{Record, Table};
 
 /// The rows of `text`, each with a value for every one of `features`; a missing one is NaN.
 pub fn parse(text: &str, features: &[String]) -> Result<Vec<Vec<f64>>> {
-    let mut records = table::records(text).peekable();
+    let table = Table::starting_at(text, 1);
+    let mut records = table.records().peekable();
     if let Some(first) = records.peek() {
         refuse_column_numbers(first)?;
     }

@@ -94,8 +94,9 @@ fn compare<A: Copy + Display, B: Copy + Display>(
     agree: impl Fn(A, B) -> bool,
 ) -> Result<()> {
     same("the number of nodes", device.len() as u64, cpu.len() as u64)?;
-    for ((&a, &b), id) in device.iter().zip(cpu).zip(&edges.ids) {
+    for (node, (&a, &b)) in device.iter().zip(cpu).enumerate() {
         if !agree(a, b) {
+            let id = edges.name(node);
             bail!("the {what} of id {id} is {a} on the device but {b} on the CPU");
         }
     }

@@ -1,5 +1,7 @@
 //! A graph as a plain list of edges: what the readers give and the CPU versions use.
 
+use std::fmt::Display;
+
 use anyhow::{Result, ensure};
 
 /// Keeps a wrong size in a file's header from taking all memory.
@@ -8,8 +10,10 @@ pub const MAX_NODES: usize = 100_000_000;
 /// A simple graph. Nodes are numbered from 0 in the order of their ids.
 #[derive(Debug, PartialEq)]
 pub struct Edges {
-    /// What the file calls each node; ascending.
+    /// The id of each node; ascending.
     pub ids: Vec<u64>,
+    /// What the file calls each node, if that is no `u64`; otherwise empty.
+    pub names: Vec<String>,
     /// `[from, to]` as node numbers; ascending. An undirected edge is here in both directions.
     pub arcs: Vec<[u32; 2]>,
     pub directed: bool,
@@ -27,7 +31,23 @@ impl Edges {
         let number = |id| ids.partition_point(|&other| other < id) as u32;
         let arcs = pairs.iter().filter(|[from, to]| from != to);
         let arcs = simplify(arcs.map(|pair| pair.map(number)).collect(), directed);
-        Ok(Self { ids, arcs, directed })
+        Ok(Self { ids, names: Vec::new(), arcs, directed })
+    }
+
+    /// Like [`Self::new`], for nodes that are named by anything else than a `u64`.
+    pub fn named<N: Copy + Ord + Display>(pairs: &[[N; 2]], directed: bool) -> Result<Self> {
+        let mut names = pairs.as_flattened().to_vec();
+        names.sort_unstable();
+        names.dedup();
+        let id = |name| names.partition_point(|&other| other < name) as u64;
+        let pairs: Vec<_> = pairs.iter().map(|pair| pair.map(id)).collect();
+        let edges = Self::new(Vec::new(), &pairs, directed)?;
+        Ok(Self { names: names.iter().map(N::to_string).collect(), ..edges })
+    }
+
+    /// What the file calls `node`.
+    pub fn name(&self, node: usize) -> String {
+        self.names.get(node).cloned().unwrap_or_else(|| self.ids[node].to_string())
     }
 
     /// A directed R-MAT graph on ids below `2^scale`: a few hubs and many nodes with few edges.

@@ -3,8 +3,11 @@
 
 mod cpu;
 mod device;
+mod edge_list;
 mod edges;
 mod formats;
+mod ids;
+mod matrix_market;
 #[path = "../common/table.rs"]
 mod table;
 
@@ -18,6 +21,7 @@ use usm_core::Gpu;
 
 use device::{Algorithms, Graph, UNREACHED};
 use edges::Edges;
+use ids::IdSyntax;
 
 const PAGE_RANK_ITERATIONS: usize = 50;
 
@@ -26,11 +30,16 @@ const PAGE_RANK_ITERATIONS: usize = 50;
 struct Arguments {
     /// An edge list or a Matrix Market coordinate file [default: a generated, skewed graph]
     file: Option<PathBuf>,
+    /// Take every id of an edge list as text, even one that looks like a number or a missing value
+    #[arg(long, requires = "file")]
+    text_ids: bool,
 }
 
 fn main() -> Result<()> {
-    let edges = match Arguments::parse().file {
-        Some(file) => table::read(&file, formats::parse)?,
+    let Arguments { file, text_ids } = Arguments::parse();
+    let syntax = if text_ids { IdSyntax::Text } else { IdSyntax::Inferred };
+    let edges = match file {
+        Some(file) => table::read(&file, |text| formats::parse(text, syntax))?,
         None => Edges::skewed(15, 8)?,
     };
     let gpu = Gpu::new()?;
@@ -53,13 +62,14 @@ fn main() -> Result<()> {
     cpu::check_search(&edges, source, &depths)?;
     let reached = || depths.iter().filter(|&&depth| depth != UNREACHED);
     let (count, deepest) = (reached().count(), reached().max().unwrap_or(&0));
-    let id = edges.ids[source as usize];
+    let id = edges.name(source as usize);
     report("BFS", time, &format!("{count} nodes within {deepest} steps of id {id}"));
 
     let (ranks, time) = timed(|| on.page_rank(&graph, PAGE_RANK_ITERATIONS))?;
     cpu::check_page_rank(&edges, PAGE_RANK_ITERATIONS, &ranks)?;
-    let ranked = ranks.iter().zip(&edges.ids).rev();
-    let (rank, id) = ranked.max_by(|a, b| a.0.total_cmp(b.0)).context("no nodes")?;
+    let ranked = ranks.iter().enumerate().rev();
+    let (top, rank) = ranked.max_by(|a, b| a.1.total_cmp(b.1)).context("no nodes")?;
+    let id = edges.name(top);
     report("PageRank", time, &format!("top rank {rank:.6}, at id {id}"));
 
     let (components, time) = timed(|| on.components(&graph))?;

@@ -3,12 +3,11 @@
 use std::{env, fs, process};
 
 use crate::graph::edges::Edges;
-use crate::graph::formats::parse;
-use crate::{assert_refused, table};
+use crate::{assert_refused, parse_graph as parse, table};
 
 /// 10 -> 30 and 30 -> 20.
 fn two_edges() -> Edges {
-    Edges { ids: vec![10, 20, 30], arcs: vec![[0, 2], [2, 1]], directed: true }
+    Edges { ids: vec![10, 20, 30], names: Vec::new(), arcs: vec![[0, 2], [2, 1]], directed: true }
 }
 
 #[test]
@@ -28,10 +27,37 @@ fn edge_lists_in_every_dress() {
         "1.000000000000000000e+01 3.000000000000000000e+01\n3e+01 2.0E+01\n",
         "sep=;\n10;30\n30;20;\n",
         "note,from,to\n\"late, \"\"very\"\"\",10,30\nnone,30,20\n",
+        ",source\n30,10\n20,30\n",
+        "10 30 late\n30\t20\tearly\n",
         "10 30\n10 30\n20 20\n30 20\n",
     ] {
         assert_eq!(parse(text).expect(text), two_edges(), "{text:?}");
     }
+}
+
+#[test]
+fn titles_and_empty_columns_are_skipped() {
+    for text in [
+        "Votes,\n,\nfrom,to\n10,30\n30,20\n",
+        "Votes; all, 2020\nSecond draft\n\ntarget,source\n30,10\n20,30\n",
+        "2020 votes\nfrom to\n10 30\n30 20\n",
+        "Votes of 2020\nvoter,candidate\n10,30\n30,20\n",
+        "Votes of the year\n10 30\n30 20\n",
+        "Votes\n10\t30\n30\t20\n",
+        ",10,30\n,30,20\n",
+        "\t\t10\t30\n\t\t30\t20\n",
+        ";Votes;\n;;\n;followed;from\n;30;10\n;20;30\n",
+        "a,b,\n10,30,\n30,20,\n",
+    ] {
+        assert_eq!(parse(text).expect(text), two_edges(), "{text:?}");
+    }
+}
+
+#[test]
+fn a_title_does_not_hide_the_format() {
+    assert!(!parse("Roads\n% sym\n1 2\n").unwrap().directed);
+    let text = "Roads\n%%MatrixMarket matrix coordinate real general\n4 4 2\n1 3 1\n3 2 1\n";
+    assert_eq!(parse(text).unwrap(), Edges { ids: vec![1, 2, 3, 4], ..two_edges() });
 }
 
 #[test]
@@ -55,7 +81,7 @@ fn bad_edge_lists_name_the_line() {
         ("# only a comment\n", "no edges"),
         ("source,target\n", "a header but no edges"),
         ("# comment\n\n1 2\n3 x\n", "line 4: `x` is not a node id"),
-        ("1 2\r\n3 -4\r\n", "line 2: `-4`"),
+        ("1 2\r\n3 4-\r\n", "line 2: `4-`"),
         ("1 2\n1.5 2\n", "line 2: `1.5`"),
         ("1 x\n2 3\n", "line 1: `x`"),
         ("25.000 2\n2 3\n", "line 1: `25.000`"),
@@ -63,9 +89,14 @@ fn bad_edge_lists_name_the_line() {
         ("#N/A,3\n1,2\n", "line 1: `#N/A`"),
         ("1.23457E+11 2\n2 3\n", "line 1: `1.23457E+11`"),
         ("1 2\n2.5e0 3\n", "line 2: `2.5e0`"),
-        ("ann bob\nbob cy\n", "lines 1 and 2 both hold names, such as `bob`"),
-        ("Votes,\n,\nfrom,to\n1,2\n", "lines 1 and 3 both hold names"),
-        ("1,2\n3,\n", "line 2: ``"),
+        ("1,2\n3,\n", "line 2: a node id is empty"),
+        (",1,2\n3,4,5\n", "line 1: a node id is empty"),
+        ("1,\n2,3\n", "line 1: a node id is empty"),
+        ("1x2\n3 4\n", "line 1: expected two node ids"),
+        ("ten 2\n2 3\n3 4\n", "line 1: `ten`"),
+        ("1 2 late\n3 4\n", "line 2: expected 3 columns"),
+        ("1,2\nfrom,to\n3,4\n", "line 2: `from`"),
+        ("\"a\" \"b\"\n\"1\" 5 6\n", "line 2: expected 2 columns"),
         ("7\n", "line 1: expected two node ids"),
         ("1 2\n3\n", "line 2: expected 2 columns, as on line 1, but found 1"),
         ("1 2\n3 4 5\n", "line 2: expected 2 columns"),

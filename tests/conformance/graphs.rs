@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use usm_core::DeviceBox;
 
+use crate::graph::cpu;
 use crate::graph::device::{Algorithms, Components, Graph, UNREACHED};
 use crate::graph::edges::Edges;
-use crate::graph::{cpu, formats};
-use crate::{assert_refused, common, published};
+use crate::{assert_refused, common, parse_graph, published};
 
 static ON: LazyLock<Algorithms> = LazyLock::new(|| Algorithms::new(&common::gpu()).unwrap());
 
@@ -87,7 +87,7 @@ fn graphalytics_weak_components() {
 #[test]
 #[cfg_attr(not(usm_data), ignore = "needs USM_DATA")]
 fn snap_wiki_vote() {
-    let edges = published("graphs/wiki-Vote.txt", formats::parse);
+    let edges = published("graphs/wiki-Vote.txt", parse_graph);
     assert_eq!((edges.ids.len(), edges.count()), (7115, 103_689));
     let graph = upload(&edges);
     assert_eq!(ON.components(&graph).unwrap().largest, 7066);
@@ -104,7 +104,7 @@ fn snap_wiki_vote() {
 #[cfg_attr(not(usm_data), ignore = "needs USM_DATA")]
 fn suitesparse_triangles() {
     for (name, nodes, triangles) in [("karate", 34, 45), ("bcsstk13", 2003, 342_300)] {
-        let edges = published(&format!("graphs/{name}.mtx"), formats::parse);
+        let edges = published(&format!("graphs/{name}.mtx"), parse_graph);
         assert_eq!((edges.ids.len(), edges.directed), (nodes, false));
         assert_eq!(ON.triangles(&upload(&edges)).unwrap(), triangles, "{name}");
     }
@@ -155,7 +155,7 @@ fn search_of_many_levels_can_be_repeated() -> Result<()> {
 
 #[test]
 fn cpu_checks_notice_wrong_results() {
-    let cycle = formats::parse("5 6\n6 7\n7 5").unwrap();
+    let cycle = parse_graph("5 6\n6 7\n7 5").unwrap();
     assert_refused(cpu::check_search(&cycle, 0, &[0, 1, 1]), "depth of id 7 is 1");
     assert_refused(cpu::check_page_rank(&cycle, 3, &[0.333; 3]), "rank of id 5");
     assert_refused(cpu::check_triangles(&cycle, 3), "3 on the device but 1");

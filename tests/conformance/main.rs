@@ -12,8 +12,11 @@ mod table;
 mod graph {
     pub mod cpu;
     pub mod device;
+    pub mod edge_list;
     pub mod edges;
     pub mod formats;
+    pub mod ids;
+    pub mod matrix_market;
 }
 
 #[path = "../../examples/forest"]
@@ -28,6 +31,7 @@ mod forest {
 mod forest_files;
 mod forests;
 mod graph_files;
+mod graph_ids;
 mod graphs;
 
 use std::fmt::Debug;
@@ -43,6 +47,11 @@ fn the_readme_shows_the_quickstart() {
 fn published<T>(name: &str, parse: impl FnOnce(&str) -> anyhow::Result<T>) -> T {
     let folder = std::env::var_os("USM_DATA").expect("USM_DATA names the published data's folder");
     table::read(&Path::new(&folder).join(name), parse).unwrap()
+}
+
+/// Parses a graph as the example does without flags.
+fn parse_graph(text: &str) -> anyhow::Result<graph::edges::Edges> {
+    graph::formats::parse(text, graph::ids::IdSyntax::Inferred)
 }
 
 /// Asserts that a reader refused its input, with `message` among its reasons.
