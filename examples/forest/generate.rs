@@ -14,6 +14,7 @@ pub fn forest(trees: usize) -> Forest {
     Forest {
         outputs: vec![(0..trees).map(|_| tree(&mut rng, 0)).collect()],
         feature_names: (0..FEATURES).map(|i| format!("Column_{i}")).collect(),
+        categories: Default::default(),
         average: false,
         link: Link::Sigmoid(1.0),
     }

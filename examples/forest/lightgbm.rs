@@ -3,7 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
+use super::categories::{Categories, Evidence};
 use super::model::{Forest, Link, Test, Tree};
 
 #[derive(Deserialize)]
@@ -15,6 +17,10 @@ struct Dump {
     #[serde(default)]
     average_output: bool,
     tree_info: Vec<TreeInfo>,
+    /// By name, the range of each feature that was not constant. Early dumps lack it.
+    #[serde(default)]
+    feature_infos: Value,
+    pandas_categorical: Option<Vec<Vec<Value>>>,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +72,43 @@ pub fn parse(text: &str) -> Result<Forest> {
         let tree = tree(info.tree_structure, dump.feature_names.len());
         outputs[index % count].push(tree.with_context(|| format!("in tree {index}"))?);
     }
-    Ok(Forest { outputs, feature_names: dump.feature_names, average: dump.average_output, link })
+
+    let infos = dump.feature_names.iter().map(|name| &dump.feature_infos[name]);
+    let mut features: Vec<_> = infos.map(evidence).collect();
+    for tree in outputs.iter().flatten() {
+        mark_splits(tree, &mut features);
+    }
+    let categories = Categories::new(&dump.pandas_categorical.unwrap_or_default(), &features);
+    Ok(Forest {
+        outputs,
+        feature_names: dump.feature_names,
+        categories,
+        average: dump.average_output,
+        link,
+    })
+}
+
+/// What an entry of `feature_infos` tells. Only a categorical feature has `values`.
+fn evidence(info: &Value) -> Evidence {
+    let is_categorical = info["values"].as_array().is_some_and(|values| !values.is_empty());
+    let is_code = |value: f64| value.fract() == 0.0 && value >= 0.0;
+    let min_categories = match (info["min_value"].as_f64(), info["max_value"].as_f64()) {
+        (Some(min), Some(max)) => {
+            (is_categorical || is_code(min) && is_code(max)).then_some((max + 1.0) as usize)
+        }
+        _ => Some(0),
+    };
+    Evidence { is_categorical, is_used: false, min_categories }
+}
+
+fn mark_splits(tree: &Tree, features: &mut [Evidence]) {
+    if let Tree::Split { feature, test, left, right } = tree {
+        let feature = &mut features[*feature as usize];
+        feature.is_used = true;
+        feature.is_categorical |= matches!(test, Test::OneOf(_));
+        mark_splits(left, features);
+        mark_splits(right, features);
+    }
 }
 
 fn link(dump: &Dump) -> Result<Link> {

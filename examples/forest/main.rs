@@ -1,6 +1,8 @@
 //! Predicts with a LightGBM model that is held as enums of boxed nodes, on the host and on the
 //! GPU alike. `model.rs` has the types; `device.rs` and `kernels.wgsl` use the library.
 
+mod categories;
+mod column;
 mod device;
 mod generate;
 mod lightgbm;
@@ -17,6 +19,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use usm_core::Gpu;
 
+use column::CategorySyntax;
 use model::Forest;
 
 /// Predicts with a forest of decision trees on the GPU, and checks the result against the CPU.
@@ -27,15 +30,20 @@ struct Arguments {
     model: Option<PathBuf>,
     /// A row of features on each line; each gets a line of predictions on standard output
     rows: Option<PathBuf>,
+    /// Read every category as pandas had it, so that a number is a category and not a code
+    #[arg(long, requires = "rows")]
+    pandas_categories: bool,
 }
 
 fn main() -> Result<()> {
-    let Arguments { model, rows } = Arguments::parse();
+    let Arguments { model, rows, pandas_categories } = Arguments::parse();
     let Some((model, rows)) = model.zip(rows) else {
         return predict(&generate::forest(200), &generate::rows(5000)).map(drop);
     };
     let forest = table::read(&model, lightgbm::parse)?;
-    let rows = table::read(&rows, |text| rows::parse(text, &forest.feature_names))?;
+    let syntax =
+        if pandas_categories { CategorySyntax::Pandas } else { CategorySyntax::TextOrCodes };
+    let rows = table::read(&rows, |text| rows::parse(text, &forest, syntax))?;
 
     let mut out = BufWriter::new(io::stdout().lock());
     for prediction in predict(&forest, &rows)? {

@@ -2,6 +2,8 @@
 
 use usm_core::DeviceDeep;
 
+use super::categories::Categories;
+
 /// LightGBM takes anything this small for zero.
 pub const ZERO: f64 = 1e-35_f32 as f64;
 
@@ -67,6 +69,8 @@ pub struct Forest {
     pub outputs: Vec<Vec<Tree>>,
     #[deep(skip)]
     pub feature_names: Vec<String>,
+    #[deep(skip)]
+    pub categories: Categories,
     /// Whether an output is the mean of its trees, as in a random forest, or their sum.
     #[deep(skip)]
     pub average: bool,

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::assert_refused;
+use crate::forest::column::CategorySyntax;
 use crate::forest::model::{Forest, Test, Tree};
 use crate::forest::{lightgbm, rows};
 
@@ -13,7 +14,7 @@ fn with(mut object: Value, changes: Value) -> Value {
     object
 }
 
-fn split(changes: Value) -> Value {
+pub fn split(changes: Value) -> Value {
     let split = json!({
         "split_feature": 1, "threshold": 0.14575000000000002, "decision_type": "<=",
         "default_left": false, "missing_type": "None",
@@ -22,7 +23,7 @@ fn split(changes: Value) -> Value {
     with(split, changes)
 }
 
-fn model(trees: &[Value], changes: Value) -> Result<Forest> {
+pub fn model(trees: &[Value], changes: Value) -> Result<Forest> {
     let trees: Vec<_> = trees.iter().map(|t| json!({ "tree_structure": t })).collect();
     let dump = json!({
         "version": "v4", "num_tree_per_iteration": 1, "feature_names": ["a", "b"],
@@ -98,8 +99,8 @@ const NAMED: &[&str] = &["age", "mean_size"];
 const UNNAMED: &[&str] = &["Column_0", "Column_1"];
 
 fn read(text: &str, features: &[&str]) -> Result<Vec<Vec<f64>>> {
-    let features: Vec<_> = features.iter().map(|&name| name.to_owned()).collect();
-    rows::parse(text, &features)
+    let forest = model(&[json!({ "leaf_value": 0 })], json!({ "feature_names": features }))?;
+    rows::parse(text, &forest, CategorySyntax::TextOrCodes)
 }
 
 #[test]
@@ -113,6 +114,11 @@ fn rows_in_every_dress() {
         ("AGE,Mean Size\n1.5,2\n-3,4\n,\n,\n", NAMED),
         ("1.5\t2\t\n-3\t4\t\n", NAMED),
         ("T,t\n2,1.5\n4,-3\n", &["t", "T"]),
+        ("Sizes, 2020\n\nmean size;age\n2;1.5\n4;-3\n", NAMED),
+        ("Sizes,\n,\n1.5,2\n-3,4\n", NAMED),
+        (",1.5,2\n,-3,4\n", NAMED),
+        (",Sizes,\n,x,y\n,1.5,2\n,-3,4\n", UNNAMED),
+        ("2020,age\n2,1.5\n4,-3\n", &["age", "2020"]),
         ("x,y\n1.5,2\n-3,4\n", UNNAMED),
         ("Column_1,Column_0\n2,1.5\n4,-3\n", UNNAMED),
     ] {
@@ -127,6 +133,18 @@ fn missing_values_keep_their_column() {
 }
 
 #[test]
+fn an_empty_first_column_that_the_model_needs_is_a_feature() {
+    for text in [",1\n,2\n", ",1,\n,2,\n", ",,1\n,,2\n"] {
+        assert_eq!(format!("{:?}", read(text, NAMED).unwrap()), "[[NaN, 1.0], [NaN, 2.0]]");
+    }
+}
+
+#[test]
+fn booleans_are_one_and_zero() {
+    assert_eq!(read("True,FALSE\n", NAMED).unwrap(), [[1.0, 0.0]]);
+}
+
+#[test]
 fn bad_rows_name_the_line() {
     for (text, features, message) in [
         ("age,mean_size\n", NAMED, "no rows"),
@@ -135,6 +153,8 @@ fn bad_rows_name_the_line() {
         ("1,5;2,5\n", NAMED, "line 1, column 1: `1,5`"),
         ("1,2,3\n", NAMED, "line 1: expected 2 columns, one for each feature"),
         ("1,2\n,\n3,4\n", NAMED, "line 2: the row is empty"),
+        (",\n3,4\n", NAMED, "line 1: the row is empty"),
+        ("1,2\nage,mean_size\n3,4\n", NAMED, "line 2, column 1: `age`"),
         ("age,size\n1,2\n", NAMED, "one column named `mean_size`, but found 0"),
         ("age,age,mean_size\n1,2,3\n", NAMED, "one column named `age`, but found 2"),
         ("label,x,y\n1,2,3\n", UNNAMED, "line 1: expected 2 columns"),

@@ -1,8 +1,11 @@
 //! Prediction on the device: LightGBM's own answers, and the edges of its rules.
 
+use serde_json::Value;
+
+use crate::forest::column::CategorySyntax::{Pandas, TextOrCodes};
 use crate::forest::model::{Forest, Ordered, Test, Tree};
 use crate::forest::{device, generate, lightgbm, rows};
-use crate::{common, published};
+use crate::{assert_refused, common, published};
 
 #[track_caller]
 fn assert_predicts(forest: &Forest, rows: &[Vec<f64>], expected: &[Vec<f64>]) {
@@ -22,12 +25,30 @@ fn assert_predicts(forest: &Forest, rows: &[Vec<f64>], expected: &[Vec<f64>]) {
 fn lightgbm_breast_cancer() {
     let forest = published("forest/lg_dart_breast_cancer.json", lightgbm::parse);
     let rows =
-        published("forest/breast_cancer_test.tsv", |text| rows::parse(text, &forest.feature_names));
+        published("forest/breast_cancer_test.tsv", |text| rows::parse(text, &forest, TextOrCodes));
     let expected: Vec<_> = published("forest/lg_dart_breast_cancer_true_predictions.txt", |text| {
         text.lines().map(|line| Ok(vec![line.parse()?])).collect()
     });
     assert_eq!(expected.len(), 57);
     assert_predicts(&forest, &rows, &expected);
+}
+
+#[test]
+#[cfg_attr(not(usm_data), ignore = "needs USM_DATA")]
+fn lightgbm_pandas_categories() {
+    let forest = published("forest/cat_integers.json", lightgbm::parse);
+    let cases: Vec<Value> =
+        published("forest/cat_integers_tests.json", |text| Ok(serde_json::from_str(text)?));
+    assert_eq!(cases.len(), 100);
+    let line = |case: &Value| {
+        let fields = forest.feature_names.iter().map(|name| case[name].to_string());
+        fields.collect::<Vec<_>>().join(",") + "\n"
+    };
+    let text: String = cases.iter().map(line).collect();
+    let prediction = |case: &Value| vec![case["model_prediction"].as_f64().unwrap()];
+    let expected: Vec<_> = cases.iter().map(prediction).collect();
+    assert_predicts(&forest, &rows::parse(&text, &forest, Pandas).unwrap(), &expected);
+    assert_refused(rows::parse(&text, &forest, TextOrCodes), "--pandas-categories");
 }
 
 #[test]
@@ -49,6 +70,7 @@ fn assert_sides(test: Test, left: &[f64], right: &[f64]) {
     let forest = Forest {
         outputs: vec![vec![stump]],
         feature_names: Vec::new(),
+        categories: Default::default(),
         average: false,
         link: Default::default(),
     };

@@ -21,6 +21,8 @@ mod graph {
 
 #[path = "../../examples/forest"]
 mod forest {
+    pub mod categories;
+    pub mod column;
     pub mod device;
     pub mod generate;
     pub mod lightgbm;
@@ -28,6 +30,7 @@ mod forest {
     pub mod rows;
 }
 
+mod forest_categories;
 mod forest_files;
 mod forests;
 mod graph_files;
