@@ -23,7 +23,7 @@ fn round_trips<T: Sample + DeviceDeep>(most: usize) -> Outcome {
         let items: Vec<_> = (0..len).map(|_| T::random(rng)).collect();
         let image = flatten(&items)?;
         image.read_into(&mut stale)?;
-        assert!(image.read::<Vec<T>>()? == items && stale == items, "seed {seed}");
+        assert!(image.read()? == items && stale == items, "seed {seed}");
     }
     Ok(())
 }
@@ -53,7 +53,7 @@ fn values_that_are_made_on_the_way_outlive_the_upload() -> Outcome {
         Made { name: n.to_string().into(), wrapped, table, cell: vec![n].into() }
     };
     let values: Vec<_> = (0..5000).map(made).collect();
-    assert!(flatten(&values)?.read::<Vec<Made>>()? == values);
+    assert!(flatten(&values)?.read()? == values);
     let _busy = values[4000].cell.borrow_mut();
     assert_error(flatten(&values), &["[4000].cell", "borrowed"]);
     Ok(())
@@ -76,7 +76,7 @@ fn sharing_and_cycles_are_kept() -> Outcome {
     let kept = host[0].clone();
     image.read_into(&mut host)?;
     assert!(kept.count.get() == 9 && host.iter().all(|knot| Rc::ptr_eq(knot, &kept)));
-    assert_error(image.read::<Vec<Rc<Knot>>>(), &["cycle"]);
+    assert_error(image.read(), &["cycle"]);
     Ok(())
 }
 
@@ -112,7 +112,7 @@ fn raw_pointers_are_written_through_and_no_further() -> Outcome {
 #[test]
 fn a_read_that_fails_part_way_drops_what_it_built() -> Outcome {
     let value = (vec!["built".to_string(); 9], Box::new([7u32; 100]), &5u32);
-    let built = flatten(&value)?.read::<(Vec<String>, Box<[u32; 100]>, &u32)>();
+    let built = flatten(&value)?.read();
     assert_error(built, &["borrowed", "download_into"]);
     Ok(())
 }

@@ -42,9 +42,14 @@ pub use device::{
 pub use error::{Error, Result};
 pub use flatten::DeviceDeep;
 pub use path::Path;
+pub use path::probe::List;
+pub use shapes::{Atomic, Key};
 pub use usm_derive::{DeviceDeep, at};
 pub use view::{Contents, Fill, Number, Pending, View};
 pub use wgpu;
+
+/// Only usm can name it, and so implement a trait that does.
+pub(crate) struct Sealed;
 
 /// What generated code, tests and benchmarks need. It changes without notice.
 #[doc(hidden)]
@@ -52,8 +57,9 @@ pub mod __private {
     pub use std::vec;
 
     pub use crate::__record_passes as record_passes;
+    pub use crate::device::{direct_uploads, rehearsed_runs};
     pub use crate::flatten::{
-        Counter, DeviceDeep, Flow, Image, Reader, Writer, flatten, flatten_into, record,
+        Counter, DeviceDeep, Flattened, Flow, Reader, Writer, flatten, flatten_into, record,
     };
     pub use crate::lower::lower;
     pub use crate::path::probe::{self, NoFields, Probe, StaysOnTheHost};

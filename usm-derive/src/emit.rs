@@ -115,18 +115,31 @@ impl Emitter<'_> {
                 }
                 GenericParam::Lifetime(_) => None,
             });
-        let (name, skips) = (model.name(), model.fields().any(Field::is_skipped));
+        let name = model.name();
+        let hidden = model.fields().map(|field| self.hidden_part(field));
         let head = quote!(#name, #private::vec![#(#arguments),*]);
         let fields = model.variants.iter().map(|variant| {
             let fields = variant.travelling().map(|field| self.describe(field, variant));
             quote!(#private::vec![#(#fields),*])
         });
         if !model.is_enum() {
-            return quote!(#private::record::describe_struct(#head, #(#fields)*, #skips));
+            return quote!(#private::record::describe_struct(#head, #(#fields)*) #(#hidden)*);
         }
         let names = model.variants.iter().filter_map(|v| Some(v.ident?.unraw().to_string()));
         let variants = quote!(#private::vec![#((#names, #fields)),*]);
-        quote!(#private::record::describe_enum(__registry.of::<Self>(), #head, #variants, #skips))
+        let this = quote!(__registry.of::<Self>());
+        quote!(#private::record::describe_enum(#this, #head, #variants) #(#hidden)*)
+    }
+
+    /// The call that tells a description of a field whose own type does not travel.
+    fn hidden_part(&self, field: &Field<'_>) -> TokenStream {
+        let ty = &field.syntax.ty;
+        let is_generic = generics::may_name_parameter(ty, &self.model.input.generics);
+        match field.form() {
+            Some(Effect::Skip) => quote!(.with_skipped::<#ty>(#is_generic)),
+            Some(Effect::Via(_)) => quote!(.with_hidden::<#ty>(#is_generic)),
+            _ => TokenStream::new(),
+        }
     }
 
     fn describe(&self, field: &Field<'_>, variant: &Variant<'_>) -> TokenStream {

@@ -4,6 +4,7 @@
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::{Generics, Ident, Type};
 
 use crate::parse::{Effect, Field, Model};
@@ -51,6 +52,22 @@ fn is_phantom(ty: &Type) -> bool {
         Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "PhantomData"),
         _ => false,
     }
+}
+
+/// Whether `ty` may depend on a lifetime or type parameter. `Self` and macros can hide one.
+pub fn may_name_parameter(ty: &Type, generics: &Generics) -> bool {
+    fn search(tokens: TokenStream, names: &[Ident]) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => search(group.stream(), names),
+            TokenTree::Ident(word) => word == "Self" || names.contains(&word.unraw()),
+            TokenTree::Punct(mark) => mark.as_char() == '!',
+            TokenTree::Literal(_) => false,
+        })
+    }
+    let lifetimes = generics.lifetimes().map(|parameter| parameter.lifetime.ident.unraw());
+    let types = generics.type_params().map(|parameter| parameter.ident.unraw());
+    let names: Vec<_> = lifetimes.chain(types).collect();
+    !names.is_empty() && search(ty.to_token_stream(), &names)
 }
 
 /// Each `T` and `T::Item` in `ty`.

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use rayon::ThreadPool;
 use rkyv::util::AlignedVec;
-use usm_core::__private::{Image, flatten, flatten_into};
+use usm_core::__private::{Flattened, flatten, flatten_into};
 use usm_core::DeviceDeep;
 
 use super::Bench;
@@ -64,13 +64,14 @@ where
         ensure!(copy == *value, "the value came back changed");
         Ok(())
     };
-    let check_image = move |image: &Image| is_same(image.read()?);
+    let check_image = move |image: &Flattened<T>| is_same(image.read()?);
     let check_archive = move |bytes: &AlignedVec| is_same(T::restore(bytes)?);
     // rkyv runs on the same thread as usm, and so with the same allocator arena and caches.
     let archive = |bytes: &mut AlignedVec| one_thread.install(|| value.archive(bytes));
     bench.case(work, about, 0, |race| {
         race.enter("usm, one thread, kept memory", || {
-            let write = |image: &mut Image| Ok(one_thread.install(|| flatten_into(value, image))?);
+            let write =
+                |image: &mut Flattened<T>| Ok(one_thread.install(|| flatten_into(value, image))?);
             Ok(Contender::reusing(flatten(&T::default())?, write, move |image| check_image(image)))
         });
         race.enter("usm, one thread, new memory", || {

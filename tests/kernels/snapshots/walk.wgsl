@@ -1,6 +1,6 @@
 fn usm_entry0(i: u32, a: usm_T0, b: usm_T0, ) {
     var link = a;
-    if i % 2 == 1 { link = b; }
+    if (i % 2 == 1) { link = b; }
     while usm_tag3(usm_field2(link, 2u), 3u) { if usm_give_up() { break; } link = usm_field4(usm_field2(link, 4u), 5u); }
     usm_update6(usm_field5(link, 6u), 1u, 7u);
 }
@@ -35,6 +35,12 @@ var<private> usm_rounds: u32;
 fn usm_give_up() -> bool {
     usm_rounds += u32(usm_faulted);
     return usm_rounds > 1024u;
+}
+
+var<private> usm_counted_rounds: u32;
+fn usm_give_up_counting() -> bool {
+    usm_counted_rounds += u32(usm_faulted);
+    return usm_counted_rounds > 16384u;
 }
 
 var<private> usm_kept: usm_Place;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::Held;
-use crate::flatten::Flat;
+use crate::flatten::{Flat, describe};
 use crate::view::{self, Trail};
 use crate::{DeviceDeep, Path, Result, View};
 
@@ -26,7 +26,7 @@ impl<T: DeviceDeep> DeviceBox<T> {
     /// It fails on invalid data that a kernel wrote, and on what it cannot build: borrowed or raw
     /// fields, and cycles. [`download_into`](Self::download_into) serves those.
     pub fn download(&self) -> Result<T> {
-        View::<T>::new(&self.held, Trail::default()).read()
+        Ok(*View::<T>::new(&self.held, Trail::default()).read_boxed()?)
     }
 
     /// Makes `value` equal to [`download`](Self::download), reusing its allocations.
@@ -63,11 +63,12 @@ impl<T: DeviceDeep> DeviceBox<T> {
     ///
     /// It fails if the path has a range or does not fit, and otherwise as [`upload`](Self::upload) does.
     pub fn replace<U: DeviceDeep>(&mut self, path: Path<T, U>, value: &U) -> Result<()> {
-        let flat = Flat::count(crate::flatten::describe::<U>().plan()?, value)?;
-        match path.steps.is_empty() {
-            true => self.held.upload(&flat),
-            false => view::replace(&mut self.held, &Trail::default().then(&path.steps), flat),
+        let plan = describe::<U>().plan()?;
+        if path.steps.is_empty() {
+            return self.held.upload(&Flat::count(plan, value)?);
         }
+        let trail = Trail::default().then(&path.steps);
+        view::replace(&mut self.held, &trail, |shared| Flat::count_part(plan, value, shared))
     }
 }
 

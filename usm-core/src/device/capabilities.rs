@@ -65,7 +65,7 @@ impl Sizes {
         // Drivers compute byte offsets in 32 bits.
         let binding = (bytes.min(u32::MAX.into()) / 4) as u32;
         let shift = binding.max(1).ilog2();
-        let windows = limits.max_storage_buffers_per_shader_stage.saturating_sub(SPARE_BINDINGS);
+        let windows = storage_bindings(&limits).saturating_sub(SPARE_BINDINGS);
         let most = (u64::from(windows) << shift).max(binding.into()).saturating_mul(4);
         let value = Limit {
             most: most.min(Tables::MOST_BYTES),
@@ -77,6 +77,12 @@ impl Sizes {
         let mappable = (maps && is_unified(&device.adapter_info())).then_some(LEAST_MAPPED);
         Self { binding, shift, value, mappable }
     }
+}
+
+/// The storage bindings that one shader may have. On Metal they share slots with usm's uniform buffer.
+fn storage_bindings(limits: &wgpu::Limits) -> u32 {
+    let buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
+    limits.max_storage_buffers_per_shader_stage.min(buffers.saturating_sub(1))
 }
 
 /// Fails on a device that cannot run usm's kernels at all.
@@ -93,6 +99,7 @@ pub(super) fn require_compute(limits: &wgpu::Limits) -> Result<()> {
     }
     require! {
         max_storage_buffers_per_shader_stage >= SPARE_BINDINGS + 1,
+        max_buffers_and_acceleration_structures_per_shader_stage >= SPARE_BINDINGS + 2,
         max_storage_buffer_binding_size >= LEAST_BYTES,
         max_buffer_size >= LEAST_BYTES,
         max_compute_workgroups_per_dimension >= 1,
@@ -108,11 +115,11 @@ pub(super) fn target(device: &wgpu::Device) -> Target {
     Target {
         features: device.features(),
         workgroup: 1 << threads.min(limits.max_compute_workgroup_size_x).clamp(1, 256).ilog2(),
-        storage_bindings: limits.max_storage_buffers_per_shader_stage,
-        may_alias: adapter.backend != wgpu::Backend::BrowserWebGpu,
+        storage_bindings: storage_bindings(&limits),
+        backend: adapter.backend,
         is_shallow: adapter.name.contains("llvmpipe"),
         capped_driver: ends_loops(&adapter.name, &adapter.driver_info)
-            .then(|| format!("lavapipe, {}", adapter.driver_info)),
+            .then(|| format!("llvmpipe or lavapipe, {}", adapter.driver_info)),
     }
 }
 

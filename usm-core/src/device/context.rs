@@ -1,27 +1,30 @@
 //! What all the boxes and kernels of one `Gpu` share, and the ways to submit to it and wait for it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::capabilities::{self, Sizes};
 use super::driver::{CAN_BLOCK, Driver, may_block};
-use super::faults::Mark;
+use super::faults::{Mark, Origin};
 use super::flight::Flight;
-use super::lend::Watches;
 use super::queue::Queue;
 use super::run::Helpers;
-use super::storage::{Groups, Storage};
+use super::storage::{Storage, Tracker};
 use super::transfer::Pool;
+use super::watch::FaultSlot;
 use super::work::{SMALL, Work};
 use crate::lower::Target;
 use crate::{Error, Result};
 
-/// Boxes that were dropped live on until their commands end. Each time that this many bytes have been
-/// allocated, the work from before the previous time must be over.
-const PACE_BYTES: u64 = 512 << 20;
+/// A dropped box lives on until its commands are over. So once this many bytes have been dropped, the
+/// next allocation submits the batch.
+const DROPPED_BYTES: u64 = 4 << 20;
+/// It also waits, for all but the latest of such batches, while they hold more than this.
+const MOST_DROPPED_BYTES: u64 = 32 << 20;
 /// A thread that sleeps in the driver wakes late, so it first looks for a result for this long.
 const SPIN: Duration = Duration::from_millis(1);
 
@@ -31,15 +34,20 @@ pub(crate) struct Context {
     pub sizes: Sizes,
     pub uploaded: AtomicU64,
     pub downloaded: AtomicU64,
+    /// How often two fast paths were taken, which nothing else shows. Tests read them.
+    pub rehearsed_runs: AtomicU64,
+    pub direct_uploads: AtomicU64,
     pub helpers: Helpers,
     pub(super) pool: Arc<Pool>,
-    pub(super) watches: Watches,
-    groups: Arc<Groups>,
+    tracker: Arc<Tracker>,
     queue: Mutex<Queue>,
+    /// The last batch that is known to have run, for threads that must not wait for the queue's lock.
+    landed: AtomicU64,
     scratch: Storage,
     /// Not where the device needs the host's cores itself.
     spins: bool,
-    pace: Mutex<(u64, Option<Arc<Flight>>)>,
+    /// Batches that may hold dropped boxes, each with their bytes.
+    dropped: Mutex<VecDeque<(Arc<Flight>, u64)>>,
 }
 
 impl Context {
@@ -47,28 +55,30 @@ impl Context {
         let driver = Driver::new(device, queue);
         capabilities::require_compute(&driver.limits)?;
         driver.probe()?;
-        let (sizes, groups) = (Sizes::of(&driver.device), Arc::default());
+        let (sizes, tracker) = (Sizes::of(&driver.device), Arc::default());
         Ok(Arc::new(Self {
             target: capabilities::target(&driver.device),
             queue: Queue::new(&driver)?.into(),
-            scratch: Storage::new(&driver, &sizes, &groups, SMALL as u32)?,
+            scratch: Storage::new(&driver, &sizes, &tracker, SMALL as u32)?,
             pool: Pool::new(&driver),
             spins: CAN_BLOCK && driver.device.adapter_info().device_type != wgpu::DeviceType::Cpu,
             uploaded: AtomicU64::default(),
             downloaded: AtomicU64::default(),
+            rehearsed_runs: AtomicU64::default(),
+            direct_uploads: AtomicU64::default(),
             helpers: Helpers::default(),
-            watches: Watches::default(),
-            pace: Mutex::default(),
+            landed: AtomicU64::default(),
+            dropped: Mutex::default(),
             driver,
             sizes,
-            groups,
+            tracker,
         }))
     }
 
     /// Adds `work` to the batch.
     pub fn push(&self, work: Work) -> Result<()> {
         let mut queue = self.queue.lock();
-        queue.push(&self.driver, &self.groups, work)?;
+        queue.push(&self.driver, &self.tracker, work)?;
         if queue.is_due() {
             // The work stays in the batch if there is no memory to submit it with.
             match queue.flush(&self.driver) {
@@ -82,17 +92,28 @@ impl Context {
     /// Adds `work`, and submits the batch.
     pub fn submit(&self, work: Work) -> Result<Arc<Flight>> {
         let mut queue = self.queue.lock();
-        queue.push(&self.driver, &self.groups, work)?;
+        queue.push(&self.driver, &self.tracker, work)?;
         queue.flush(&self.driver)
     }
 
-    /// The same, for work that reads: the faults of the application's submissions come with it.
+    /// The same, for work that reads.
     pub fn submit_read(&self, work: Work) -> Result<Arc<Flight>> {
         let mut queue = self.queue.lock();
-        queue.push(&self.driver, &self.groups, work)?;
-        self.watches.collect(|buffer, origin| queue.collect(&self.driver, buffer, origin))?;
+        queue.push(&self.driver, &self.tracker, work)?;
         queue.note_read();
         queue.flush(&self.driver)
+    }
+
+    /// Has the next read of a box report the faults of the application's submissions too.
+    pub fn collect_faults(&self, mark: &Mark) {
+        if mark.is_watched() {
+            self.queue.lock().collect();
+        }
+    }
+
+    /// A place for the faults of a run that the application will submit.
+    pub(super) fn watch(&self, origin: Origin, shader: Option<&Arc<()>>) -> Result<FaultSlot> {
+        self.queue.lock().watch(&self.driver, origin, shader)
     }
 
     /// Submits the batch, if there is anything in it.
@@ -109,11 +130,17 @@ impl Context {
         Ok(queue.landed >= flight.batch)
     }
 
+    /// Whether a call of [`land`](Self::land) has shown that a flight and all before it ran.
+    pub(super) fn is_proven(&self, flight: &Flight) -> bool {
+        self.landed.load(Ordering::Acquire) >= flight.batch
+    }
+
     /// Waits until a flight and all before it are over.
     pub fn land(&self, flight: &Flight) -> Result<()> {
         for round in 0u32.. {
             let mut queue = self.queue.lock();
             queue.harvest(&self.driver)?;
+            self.landed.store(queue.landed, Ordering::Release);
             if queue.landed >= flight.batch {
                 break;
             }
@@ -166,11 +193,16 @@ impl Context {
 
     pub(super) fn wait(&self) -> Result<()> {
         may_block()?;
-        self.land_promptly(&*self.submit_read(Work::default())?)?;
+        self.land_promptly(&*self.submit_read(Work { collects: true, ..Work::default() })?)?;
         self.queue.lock().faults.report_own()
     }
 
     pub(super) fn trim(&self) {
+        let dropped = self.tracker.dropped.swap(0, Ordering::Relaxed);
+        let earlier = std::mem::take(&mut *self.dropped.lock());
+        if CAN_BLOCK && (dropped > 0 || !earlier.is_empty()) {
+            let _lost = self.drain();
+        }
         let _lost = self.harvest();
         self.queue.lock().trim();
         self.pool.trim();
@@ -186,8 +218,8 @@ impl Context {
     /// New storage of zeros. `what` names it if it is too large.
     pub fn allocate(&self, words: u64, what: impl FnOnce() -> String) -> Result<Storage> {
         self.sizes.value.check(words.saturating_mul(4), what)?;
-        self.keep_pace(4 * words)?;
-        let attempt = || Storage::new(&self.driver, &self.sizes, &self.groups, words as u32);
+        self.release_dropped()?;
+        let attempt = || Storage::new(&self.driver, &self.sizes, &self.tracker, words as u32);
         match attempt() {
             Err(Error::OutOfMemory { .. }) if CAN_BLOCK => {
                 self.drain()?;
@@ -198,15 +230,25 @@ impl Context {
         }
     }
 
-    fn keep_pace(&self, bytes: u64) -> Result<()> {
-        let mut pace = self.pace.lock();
-        pace.0 += bytes;
-        if pace.0 < PACE_BYTES || !CAN_BLOCK {
+    /// Keeps the memory of dropped boxes from piling up behind their commands.
+    fn release_dropped(&self) -> Result<()> {
+        if self.tracker.dropped.load(Ordering::Relaxed) < DROPPED_BYTES {
             return Ok(());
         }
-        let earlier = std::mem::replace(&mut *pace, (0, Some(self.submit(Work::default())?))).1;
-        drop(pace);
-        earlier.map_or(Ok(()), |flight| self.land(&flight))
+        let bytes = self.tracker.dropped.swap(0, Ordering::Relaxed);
+        self.flush()?;
+        let oldest = self.harvest()?.map_or(u64::MAX, |flight| flight.batch);
+        let newest = self.queue.lock().newest();
+        let mut dropped = self.dropped.lock();
+        dropped.retain(|(flight, _)| flight.batch >= oldest);
+        dropped.extend(newest.map(|flight| (flight, bytes)));
+        let mut awaited = None;
+        while dropped.len() > 1 && dropped.iter().map(|one| one.1).sum::<u64>() > MOST_DROPPED_BYTES
+        {
+            awaited = dropped.pop_front();
+        }
+        drop(dropped);
+        awaited.filter(|_| CAN_BLOCK).map_or(Ok(()), |(flight, _)| self.land(&flight))
     }
 
     /// Storage with any contents. If it is `SMALL`, it is the caller's for one `Work` alone.

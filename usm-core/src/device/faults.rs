@@ -1,17 +1,36 @@
 //! Faults that have reached the host, until a read or a wait reports them.
+//!
+//! A fault *marks* the boxes of its run. It follows the data from there: a copy marks its target,
+//! and a run that takes a marked box marks those that it may write.
 
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Result;
-use crate::lower::{FaultWords, Program};
+use crate::lower::{FaultWords, Program, REPORTED};
 
 /// Past this many, a new fault is folded into an earlier one.
 const KEPT: usize = 256;
 
 /// Stands for one box, in the faults of the runs that took it.
-pub(crate) type Mark = Arc<()>;
+pub(crate) type Mark = Arc<BoxId>;
+pub(super) type WeakMark = Weak<BoxId>;
+
+#[derive(Default)]
+pub(crate) struct BoxId {
+    is_watched: AtomicBool,
+}
+
+impl BoxId {
+    /// Whether a run that the application submits has taken the box. See [`super::watch`].
+    pub fn is_watched(&self) -> bool {
+        self.is_watched.load(Ordering::Relaxed)
+    }
+}
 
 /// What a fault of one run would belong to.
 #[derive(Clone)]
@@ -19,7 +38,9 @@ pub(crate) struct Origin {
     program: Arc<Program>,
     /// Alive as long as the thread that started the run.
     thread: Weak<()>,
-    marks: SmallVec<[Weak<()>; 4]>,
+    marks: SmallVec<[WeakMark; 4]>,
+    /// A bit for each of those that the run may write.
+    written: u32,
 }
 
 fn this_thread() -> Weak<()> {
@@ -28,42 +49,82 @@ fn this_thread() -> Weak<()> {
 }
 
 impl Origin {
-    pub fn new<'a>(program: &Arc<Program>, marks: impl Iterator<Item = &'a Mark>) -> Self {
-        let marks = marks.map(Arc::downgrade).collect();
-        Self { program: program.clone(), thread: this_thread(), marks }
-    }
-
-    pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.program, &other.program)
-            && self.thread.ptr_eq(&other.thread)
-            && self.marks.iter().map(Weak::as_ptr).eq(other.marks.iter().map(Weak::as_ptr))
+    /// Each box comes with whether the run may write it.
+    pub fn new<'a>(program: &Arc<Program>, boxes: impl Iterator<Item = (&'a Mark, bool)>) -> Self {
+        let (mut marks, mut written) = (SmallVec::new(), 0);
+        for (mark, is_written) in boxes {
+            written |= u32::from(is_written) << marks.len();
+            marks.push(Arc::downgrade(mark));
+        }
+        Self { program: program.clone(), thread: this_thread(), marks, written }
     }
 
     /// Whether it had boxes, and all of them are gone.
     pub fn is_orphaned(&self) -> bool {
         !self.marks.is_empty() && self.marks.iter().all(|mark| mark.strong_count() == 0)
     }
+
+    pub fn set_watched(&self) {
+        for mark in self.marks.iter().filter_map(Weak::upgrade) {
+            mark.is_watched.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn written(&self) -> impl Iterator<Item = &WeakMark> {
+        let marks = self.marks.iter().enumerate();
+        marks.filter(|(n, _)| self.written >> n & 1 == 1).map(|(_, mark)| mark)
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = usize> {
+        let own = [Arc::as_ptr(&self.program).addr(), self.thread.as_ptr().addr()];
+        own.into_iter().chain(self.marks.iter().map(|mark| mark.as_ptr().addr()))
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written && self.addresses().eq(other.addresses())
+    }
+}
+
+impl Eq for Origin {}
+
+impl Hash for Origin {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.addresses().for_each(|address| address.hash(state));
+    }
+}
+
+struct Marked {
+    mark: WeakMark,
+    /// The batch in which the box was marked.
+    since: u64,
+    /// Once the box is gone: the last batch that can have used it.
+    until: Option<u64>,
 }
 
 struct Fault {
     origin: Origin,
     words: FaultWords,
-    /// The boxes whose contents it may have spoilt, each with the batch since which.
-    marks: Vec<(Weak<()>, u64)>,
+    /// The boxes whose contents it may have spoilt, by the address of their mark.
+    marks: FxHashMap<usize, Marked>,
     /// Whether no read has come after it, so that a repeat of it tells nothing new.
     is_fresh: bool,
 }
 
 impl Fault {
-    fn marks(&self, mark: &Weak<()>, batch: u64) -> bool {
-        self.marks.iter().any(|(own, since)| own.ptr_eq(mark) && *since <= batch)
+    fn marks(&self, mark: &WeakMark, batch: u64) -> bool {
+        self.marks.get(&mark.as_ptr().addr()).is_some_and(|marked| marked.since <= batch)
     }
 
-    fn spread(&mut self, mark: &Weak<()>, batch: u64) {
-        self.marks.retain(|(own, _)| own.strong_count() > 0);
-        if !self.marks(mark, batch) {
-            self.marks.push((mark.clone(), batch));
+    /// Marks one more box, and says whether that was new.
+    fn spread(&mut self, mark: &WeakMark, batch: u64) -> bool {
+        let is_new = !self.marks(mark, batch);
+        if is_new {
+            let marked = Marked { mark: mark.clone(), since: batch, until: None };
+            self.marks.insert(mark.as_ptr().addr(), marked);
         }
+        is_new
     }
 }
 
@@ -71,9 +132,13 @@ impl Fault {
 pub(super) struct Faults(Vec<Fault>);
 
 impl Faults {
-    pub fn add(&mut self, origin: Origin, words: FaultWords, batch: u64) {
+    /// Takes in the four words of a run, which may hold no fault.
+    pub fn add(&mut self, origin: &Origin, words: FaultWords, batch: u64) {
+        if words[0] & REPORTED == 0 {
+            return;
+        }
         let repeats =
-            |old: &Fault| old.is_fresh && old.words[1] == words[1] && old.origin.is(&origin);
+            |old: &Fault| old.is_fresh && old.words[1] == words[1] && old.origin == *origin;
         if self.0.iter().any(repeats) {
             return;
         }
@@ -83,16 +148,38 @@ impl Faults {
             is_full && (thread.ptr_eq(&origin.thread) || thread.strong_count() == 0)
         };
         if let Some(old) = self.0.iter_mut().rev().find(takes_it) {
-            return origin.marks.iter().for_each(|mark| old.spread(mark, batch));
+            return origin.marks.iter().for_each(|mark| _ = old.spread(mark, batch));
         }
-        let marks = origin.marks.iter().map(|mark| (mark.clone(), batch)).collect();
-        self.0.push(Fault { origin, words, marks, is_fresh: true });
+        let marks = FxHashMap::default();
+        let fault = self.0.push_mut(Fault { origin: origin.clone(), words, marks, is_fresh: true });
+        origin.marks.iter().for_each(|mark| _ = fault.spread(mark, batch));
     }
 
     /// Notes that data was copied from one box to another.
-    pub fn inherit(&mut self, from: &Weak<()>, to: &Weak<()>, batch: u64) {
+    pub fn inherit(&mut self, from: &WeakMark, to: &WeakMark, batch: u64) {
         for fault in self.0.iter_mut().filter(|fault| fault.marks(from, batch)) {
             fault.spread(to, batch);
+        }
+    }
+
+    /// Notes that a run took place, and says whether any fault spread by it.
+    pub fn follow(&mut self, run: &Origin, batch: u64) -> bool {
+        let mut has_spread = false;
+        for fault in &mut self.0 {
+            if run.marks.iter().any(|mark| fault.marks(mark, batch)) {
+                run.written().for_each(|mark| has_spread |= fault.spread(mark, batch));
+            }
+        }
+        has_spread
+    }
+
+    /// Forgets the boxes that are gone, once no batch is left that could take a fault from them. Those
+    /// up to `landed` are over, and `open` has yet to be submitted.
+    pub fn forget_dropped(&mut self, landed: u64, open: u64) {
+        for fault in &mut self.0 {
+            fault.marks.retain(|_, Marked { mark, until, .. }| {
+                mark.strong_count() > 0 || *until.get_or_insert(open) > landed
+            });
         }
     }
 

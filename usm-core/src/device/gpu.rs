@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::driver::may_block;
+use super::opengl::{self, Guarded};
 use super::run::Taker;
 use super::{Argument, Capabilities, Context, Held, Kernel, Shader, Shared, Signature, open};
 use crate::flatten::{Flat, describe};
@@ -16,8 +17,8 @@ use crate::{DeviceBox, DeviceDeep, Result, view};
 /// them. Once the device is lost, every call that needs it says so.
 #[derive(Clone)]
 pub struct Gpu {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    device: Guarded<wgpu::Device>,
+    queue: Guarded<wgpu::Queue>,
     /// A borrowed device may be one that usm cannot use.
     context: Result<Arc<Context>>,
 }
@@ -49,7 +50,9 @@ impl Gpu {
     /// As [`new`](Self::new), on an adapter that you chose.
     pub fn from_adapter(adapter: &wgpu::Adapter) -> Result<Self> {
         may_block()?;
-        pollster::block_on(Self::open(adapter))
+        let gpu = pollster::block_on(Self::open(adapter))?;
+        opengl::keep_for_good(gpu.device());
+        Ok(gpu)
     }
 
     async fn open(adapter: &wgpu::Adapter) -> Result<Self> {
@@ -62,7 +65,8 @@ impl Gpu {
     /// Borrows an application's device. usm uses only the features and limits that it has, and sets
     /// none of its callbacks. If it cannot compute, each call says why.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { context: Context::new(device.clone(), queue.clone()), device, queue }
+        let context = Context::new(device.clone(), queue.clone());
+        Self { context, device: device.into(), queue: queue.into() }
     }
 
     fn context(&self) -> Result<&Arc<Context>> {
@@ -138,7 +142,8 @@ impl Gpu {
         self.context()?.wait()
     }
 
-    /// Gives back the staging memory that is idle.
+    /// Gives back the memory of dropped boxes, after waiting for any work on them, and idle staging
+    /// memory.
     pub fn trim(&self) {
         self.context.iter().for_each(|context| context.trim());
     }
@@ -150,6 +155,16 @@ impl Gpu {
             bytes_downloaded: context.downloaded.load(Ordering::Relaxed),
         })
     }
+}
+
+/// How many runs have had a bounds pre-pass.
+pub fn rehearsed_runs(gpu: &Gpu) -> u64 {
+    gpu.context.as_ref().map_or(0, |context| context.rehearsed_runs.load(Ordering::Relaxed))
+}
+
+/// How many uploads were written straight into their box.
+pub fn direct_uploads(gpu: &Gpu) -> u64 {
+    gpu.context.as_ref().map_or(0, |context| context.direct_uploads.load(Ordering::Relaxed))
 }
 
 impl fmt::Debug for Gpu {

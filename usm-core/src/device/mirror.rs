@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Download, Held, When, Work};
 use crate::Result;
 use crate::flatten::{Flat, Image, Source};
-use crate::schema::Tables;
+use crate::schema::{Plan, Segment, Tables, Traits};
 
 /// What the host last sent of a value, and which parts may differ on the device by now.
 #[derive(Default)]
@@ -39,6 +39,16 @@ impl Mirror {
         self.written.dedup();
     }
 
+    /// See [`Source::written`]. Only a type that borrows needs it.
+    fn written_beneath(&self, plan: &Plan) -> Option<Vec<bool>> {
+        let is_written = |segment: usize| self.written.iter().any(|own| own.0 == segment);
+        let leads_to_one = |(n, segment): (usize, &Segment)| {
+            is_written(n) || plan.segments_beneath(&segment.site).into_iter().any(is_written)
+        };
+        let segments = plan.segments.iter().enumerate();
+        plan.root.reaches(Traits::BORROWED).then(|| segments.map(leads_to_one).collect())
+    }
+
     /// The addresses that may have been written, in order and apart.
     fn ranges(&self, tables: &Tables) -> Vec<Range<u32>> {
         let mut ranges = Vec::new();
@@ -69,6 +79,7 @@ impl Held {
         let Some(mirror) = &self.mirror else { return Ok(()) };
         // The application's commands may yet write what they were lent.
         let is_lent = self.storage.is_lent();
+        self.context.collect_faults(&self.mark);
         let mut mirror = mirror.lock();
         let ranges = mirror.ranges(&self.tables);
         let download = match mirror.image.is_none() && !ranges.is_empty() {
@@ -80,9 +91,11 @@ impl Held {
             }
         };
         self.context.report(&self.mark, &download.flight)?;
+        let written = mirror.written_beneath(self.tables.plan);
+        let written = written.as_deref();
         match &mut mirror.image {
             _ if ranges.is_empty() => {}
-            None => update(Source { tables: &self.tables, pages: &download, suspect: true })?,
+            None => update(Source { written, ..Source::new(&self.tables, &download, true) })?,
             Some(image) => {
                 let mut address = 0;
                 for range in ranges {
@@ -90,7 +103,7 @@ impl Held {
                     download.read(address, words)?;
                     address += range.len() as u32;
                 }
-                update(image.source())?;
+                update(Source { written, ..image.source() })?;
             }
         }
         mirror.written.retain(|_| is_lent);

@@ -3,6 +3,7 @@
 //! A call gathers its commands as [`Work`], which joins the [`queue`]'s batch or is lent to the
 //! application's encoder. No lock is held while code of the user's runs.
 
+mod batch;
 mod boxed;
 mod capabilities;
 mod context;
@@ -16,11 +17,14 @@ mod known;
 mod lend;
 mod mirror;
 mod open;
+mod opengl;
+mod proof;
 mod queue;
 mod run;
 mod shared;
 mod storage;
 mod transfer;
+mod watch;
 mod work;
 
 pub use boxed::DeviceBox;
@@ -29,11 +33,11 @@ pub(crate) use context::Context;
 pub(crate) use driver::CAN_BLOCK;
 pub(crate) use faults::Mark;
 pub(crate) use footprint::{Footprint, Move};
-pub use gpu::{Gpu, Stats};
+pub use gpu::{Gpu, Stats, direct_uploads, rehearsed_runs};
 pub(crate) use held::{Held, too_large};
 pub(crate) use known::{Known, Notes};
 pub use run::{Argument, Arguments, Count, Kernel, Shader, Signature};
-pub(crate) use run::{Call, Entrance, Given, Helper, Sealed, Words};
+pub(crate) use run::{Call, Entrance, Given, Helper, Words};
 pub use shared::Shared;
 pub(crate) use storage::Storage;
 pub(crate) use transfer::{Courier, Download, When};

@@ -1,6 +1,7 @@
 //! Choosing an adapter, and opening a device on it.
 
 use super::capabilities::is_unified;
+use super::opengl;
 use crate::{Error, Result};
 
 pub(super) async fn best_adapter() -> Result<wgpu::Adapter> {
@@ -39,7 +40,11 @@ pub(super) async fn open(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu:
         required_limits: adapter.limits(),
         ..Default::default()
     };
-    adapter.request_device(&wish).await.map_err(|error| Error::NoAdapter {
+    let request = {
+        let _turn = opengl::turn(opengl::note_backend(adapter.get_info().backend));
+        adapter.request_device(&wish)
+    };
+    request.await.map_err(|error| Error::NoAdapter {
         reason: format!("{} gave no device: {error}", adapter.get_info().name),
     })
 }

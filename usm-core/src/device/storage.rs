@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
 use super::capabilities::Sizes;
-use super::driver::Driver;
+use super::driver::{Buffer, Driver};
+use super::opengl::Guarded;
 use crate::Result;
 use crate::lower::Source;
 
@@ -22,28 +23,33 @@ pub(super) fn unique() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-/// Bind groups, by the numbers of their pipeline and windows. Each keeps its buffers alive, so a
-/// window takes its groups with it.
+/// What must follow the life of windows.
 #[derive(Default)]
-pub(super) struct Groups(Mutex<FxHashMap<SmallVec<[u64; 6]>, wgpu::BindGroup>>);
+pub(super) struct Tracker {
+    /// Bind groups, by the numbers of their pipeline and windows. Each keeps its buffers alive, so a
+    /// window takes its groups with it.
+    groups: Mutex<FxHashMap<SmallVec<[u64; 6]>, Guarded<wgpu::BindGroup>>>,
+    /// The bytes of windows that were dropped. They live on until the commands so far are over.
+    pub dropped: AtomicU64,
+}
 
-impl Groups {
-    pub fn get(
+impl Tracker {
+    pub fn group(
         &self,
         pipeline: u64,
         windows: &[Arc<Window>],
         make: impl FnOnce() -> Result<wgpu::BindGroup>,
     ) -> Result<wgpu::BindGroup> {
         let key = windows.iter().map(|window| window.id).chain([pipeline]).collect();
-        let mut groups = self.0.lock();
+        let mut groups = self.groups.lock();
         if let Some(group) = groups.get(&key) {
-            return Ok(group.clone());
+            return Ok(wgpu::BindGroup::clone(group));
         }
         if groups.len() >= KEPT_GROUPS {
             groups.clear();
         }
         let group = make()?;
-        groups.insert(key, group.clone());
+        groups.insert(key, group.clone().into());
         Ok(group)
     }
 }
@@ -51,8 +57,8 @@ impl Groups {
 /// One buffer, which one binding reaches.
 pub(crate) struct Window {
     pub id: u64,
-    pub buffer: wgpu::Buffer,
-    groups: Weak<Groups>,
+    pub buffer: Buffer,
+    tracker: Weak<Tracker>,
     /// Cloned for each of the application's encoders that may yet run on it.
     pub(super) loan: Arc<()>,
     /// Whether the application has had a bind group of it, whose end cannot be seen.
@@ -61,8 +67,9 @@ pub(crate) struct Window {
 
 impl Drop for Window {
     fn drop(&mut self) {
-        if let Some(groups) = self.groups.upgrade() {
-            groups.0.lock().retain(|key, _| !key.contains(&self.id));
+        if let Some(tracker) = self.tracker.upgrade() {
+            tracker.groups.lock().retain(|key, _| !key.contains(&self.id));
+            tracker.dropped.fetch_add(self.buffer.size(), Ordering::Relaxed);
         }
     }
 }
@@ -80,7 +87,7 @@ impl Storage {
     pub(super) fn new(
         driver: &Driver,
         sizes: &Sizes,
-        groups: &Arc<Groups>,
+        tracker: &Arc<Tracker>,
         words: u32,
     ) -> Result<Self> {
         let words = words.max(1);
@@ -91,7 +98,7 @@ impl Storage {
             Ok(Arc::new(Window {
                 id: unique(),
                 buffer: driver.buffer(usage, 4 * (u64::from(words) - first).min(1 << shift))?,
-                groups: Arc::downgrade(groups),
+                tracker: Arc::downgrade(tracker),
                 loan: Arc::default(),
                 given_out: AtomicBool::new(false),
             }))

@@ -1,12 +1,13 @@
 //! The commands of one call, gathered before they join usm's batch or the application's encoder.
 
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::faults::{Mark, Origin};
+use super::faults::{Mark, Origin, WeakMark};
 use super::footprint::Move;
+use super::proof::PassCounter;
 use super::run::Pipeline;
 use super::storage::{Storage, Window};
 use super::transfer::Slot;
@@ -33,8 +34,14 @@ impl Command {
         }
     }
 
-    pub fn encode(commands: &[Self], encoder: &mut wgpu::CommandEncoder) {
+    /// Records commands, and gives the number of passes that `counter` will count.
+    pub fn encode(
+        commands: Vec<Self>,
+        encoder: &mut wgpu::CommandEncoder,
+        counter: Option<&PassCounter>,
+    ) -> u32 {
         let is_dispatch = |command: &Self| matches!(command, Self::Dispatch { .. });
+        let mut passes = 0;
         for run in commands.chunk_by(|a, b| is_dispatch(a) && is_dispatch(b)) {
             match &run[0] {
                 Self::Copy { from, from_word, to, to_word, words } => {
@@ -44,12 +51,20 @@ impl Command {
                     let bytes = 4 * (words.end - words.start);
                     encoder.clear_buffer(buffer, 4 * words.start, Some(bytes));
                 }
-                Self::Dispatch { .. } => Self::encode_pass(run, encoder),
+                Self::Dispatch { .. } => {
+                    Self::encode_pass(run, encoder, counter);
+                    passes += u32::from(counter.is_some());
+                }
             }
         }
+        passes
     }
 
-    fn encode_pass(dispatches: &[Self], encoder: &mut wgpu::CommandEncoder) {
+    fn encode_pass(
+        dispatches: &[Self],
+        encoder: &mut wgpu::CommandEncoder,
+        counter: Option<&PassCounter>,
+    ) {
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
         for dispatch in dispatches {
             if let Self::Dispatch { pipeline, group, offset, size: [x, y, z] } = dispatch {
@@ -62,6 +77,7 @@ impl Command {
                 }
             }
         }
+        counter.into_iter().for_each(|counter| counter.dispatch(&mut pass));
     }
 }
 
@@ -85,13 +101,15 @@ pub(super) enum Task {
     },
     /// Maps this many words of the slot once the commands so far are done.
     Map(Arc<Slot>, u32),
-    Inherit(Weak<()>, Weak<()>),
+    Inherit(WeakMark, WeakMark),
 }
 
 /// Tasks that take effect together or not at all, with no other thread's between them.
 #[derive(Default)]
 pub(crate) struct Work {
     pub(super) tasks: Vec<Task>,
+    /// Whether the faults of the application's submissions must be collected first.
+    pub(super) collects: bool,
 }
 
 impl Work {
@@ -100,7 +118,7 @@ impl Work {
             let (window, first) = to.find(piece.start);
             let words = &words[(piece.start - address) as usize..][..piece.len()];
             for (word, words) in (u64::from(first)..).step_by(SMALL).zip(words.chunks(SMALL)) {
-                let (to, words) = (window.buffer.clone(), words.to_vec());
+                let (to, words) = (wgpu::Buffer::clone(&window.buffer), words.to_vec());
                 self.tasks.push(Task::Write { to, word, words });
             }
         }
@@ -110,7 +128,8 @@ impl Work {
         for piece in storage.pieces(words) {
             let (window, first) = storage.find(piece.start);
             let words = u64::from(first)..u64::from(first) + piece.len() as u64;
-            self.tasks.push(Task::Command(Command::Clear { buffer: window.buffer.clone(), words }));
+            let buffer = wgpu::Buffer::clone(&window.buffer);
+            self.tasks.push(Task::Command(Command::Clear { buffer, words }));
         }
     }
 
@@ -146,6 +165,7 @@ impl Work {
     /// Passes on to a copy the faults that mark its original.
     pub fn inherit(&mut self, from: &Mark, to: &Mark) {
         if !Arc::ptr_eq(from, to) {
+            self.collects |= from.is_watched();
             self.tasks.push(Task::Inherit(Arc::downgrade(from), Arc::downgrade(to)));
         }
     }

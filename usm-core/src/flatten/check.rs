@@ -36,6 +36,31 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    fn read_text(&mut self, site: &Site, at: At) -> Flow {
+        let rows = self.reader.list(site, at)?;
+        self.text.clear();
+        self.reader.words.runs(rows.at(0), rows.len, |_, bytes| self.text.extend(bytes))
+    }
+
+    /// Keys cannot be stored to, but text that they share can, through its other holders.
+    fn key_order(&mut self, keys: &Site, at: At) -> Flow {
+        let keys = self.reader.list(keys, at)?;
+        let mut previous = Vec::new();
+        for i in (0..keys.len).take_while(|_| keys.row.shared) {
+            self.read_text(keys.row, keys.at(i))?;
+            if i > 0 && previous >= self.text {
+                let [before, after] =
+                    [&previous, &self.text].map(|key| String::from_utf8_lossy(key));
+                return Err(Problem::new(format!(
+                    "text that its keys share has been written, so that the key {before:?} no longer \
+                     comes before {after:?}; write the old text back, or `replace` the map"
+                )));
+            }
+            std::mem::swap(&mut previous, &mut self.text);
+        }
+        Ok(())
+    }
+
     fn part(&mut self, site: &Site, at: At) -> Flow {
         if !site.ty.reaches(Traits::CHECKED) {
             return Ok(());
@@ -48,9 +73,7 @@ impl Checker<'_> {
                 self.part(element, at.plus(i as u32 * element.bytes)).map_err(|p| p.in_element(i))
             }),
             Kind::List(_) if site.ty.is(Traits::CHECKED) => {
-                let rows = self.reader.list(site, at)?;
-                self.text.clear();
-                self.reader.words.runs(rows.at(0), rows.len, |_, bytes| self.text.extend(bytes))?;
+                self.read_text(site, at)?;
                 str::from_utf8(&self.text).map(drop).map_err(invalid_text)
             }
             kind @ (Kind::List(_) | Kind::Link(_)) => {
@@ -64,6 +87,9 @@ impl Checker<'_> {
                 Ok(())
             }
             Kind::Record(record) => {
+                if record.form == Form::Map {
+                    self.key_order(&site.parts[0], at.part(&site.parts[0]))?;
+                }
                 let mut present = match record.form {
                     Form::Enum => variant(site, at, &mut self.reader).map(|tag| tag..tag + 1)?,
                     Form::Option => 0..usize::from(self.reader.words.word(at)? != 0),

@@ -22,6 +22,10 @@ const BUDGET: u64 = 256 << 10;
 /// A list of no more than these bytes, with nothing behind it, is not worth a job.
 const SMALL: u64 = 4 << 10;
 const DEPTH: u32 = 48;
+/// A list becomes more than this many jobs only if each gets [`MANY_ELEMENTS`]. Its first elements may
+/// be unlike the rest, and a job that turns out too large is divided again.
+const MANY_JOBS: u64 = 512;
+const MANY_ELEMENTS: u64 = 256;
 /// A longer list of narrow rows starts and ends on a whole word, so that it can be divided.
 pub(super) const ALIGNED_LEN: usize = 1024;
 
@@ -63,6 +67,8 @@ impl Slice {
 #[derive(Clone, Copy)]
 pub(super) enum Home {
     Root,
+    /// The row that stands for the root in the links that lead back to it.
+    BackLink,
     /// Among the rows that this job reserved, at this offset.
     Reserved(usize, u64),
     /// Among the elements of this job, at this offset.
@@ -79,6 +85,8 @@ pub(super) struct Job {
     pub rows: Vec<u64>,
     /// Those of them that other jobs fill, by segment and then in order.
     pub holes: Vec<(usize, Range<u64>)>,
+    /// Those of them that only align a narrow list, each with its segment.
+    pub padding: Vec<(usize, Range<u64>)>,
     /// The values that it made on the way, in order.
     pub held: Vec<Loan>,
 }
@@ -91,7 +99,8 @@ unsafe impl Sync for Job {}
 
 impl Job {
     pub fn new(items: Slice, index: usize, segment: usize, home: Home) -> Self {
-        Self { items, index, segment, home, rows: Vec::new(), holes: Vec::new(), held: Vec::new() }
+        let (rows, holes, padding, held) = Default::default();
+        Self { items, index, segment, home, rows, holes, padding, held }
     }
 }
 
@@ -105,6 +114,9 @@ pub(super) struct Common {
     owners: [Mutex<FxHashMap<Identity, Home>>; 16],
     /// Shared lists that raw links may point into, by segment and address.
     pub arrays: Vec<(usize, Slice)>,
+    /// The root's address, and the table of the rows that can stand for it. A link to such a row that
+    /// contains the root, as a `RefCell` around it does, leads back to the root.
+    pub root: Option<(usize, usize)>,
     pub found: Mutex<Vec<(usize, Slice)>>,
     held: Mutex<Vec<Erased>>,
 }
@@ -242,6 +254,10 @@ impl Counter<'_> {
             return Ok(());
         }
         let end = round(start.saturating_add(items.len() as u64));
+        if align > 1 {
+            let gaps = [self.rows[segment]..start, start.saturating_add(items.len() as u64)..end];
+            self.job.padding.extend(gaps.map(|gap| (segment, gap)));
+        }
         self.rows[segment] = end;
         let id = self.id;
         let home = |at| Home::Reserved(id, start + at);
@@ -265,10 +281,15 @@ impl Counter<'_> {
     #[inline(never)]
     fn claim<T: DeviceDeep>(&mut self, site: &Site, items: &[T], start: u64) -> bool {
         let identity = (site.segment, items.as_ptr().addr(), items.len());
+        let is_root = self.common.root.is_some_and(|(root, table)| {
+            table == self.segments[site.segment].table
+                && items.len() == 1
+                && root.wrapping_sub(identity.1) < size_of::<T>()
+        });
         let mut first = false;
         self.common.owners(identity).lock().entry(identity).or_insert_with(|| {
-            first = true;
-            Home::Reserved(self.id, start)
+            first = !is_root;
+            if is_root { Home::BackLink } else { Home::Reserved(self.id, start) }
         });
         if first && site.pinned && items.len() > 1 {
             self.common.found.lock().push((site.segment, Slice::new(items)));
@@ -297,7 +318,8 @@ impl Counter<'_> {
                 // The elements so far tell how many make a job; leave room for larger ones.
                 let each = (self.bytes - before).checked_div(i as u64);
                 let len = each.map_or(u64::MAX, |each| BUDGET * 3 / 4 / each.max(1));
-                self.hand_on(items, i, index, len, segment, home);
+                let least = ((items.len() - i) as u64 / MANY_JOBS).min(MANY_ELEMENTS);
+                self.hand_on(items, i, index, len.max(least), segment, home);
                 kept = i;
                 break;
             }

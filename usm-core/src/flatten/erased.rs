@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 pub(super) struct Erased {
@@ -28,6 +29,19 @@ impl Erased {
 
     pub fn loan(&self) -> Loan {
         self.value
+    }
+
+    /// The value, if it is a `V`.
+    ///
+    /// # Safety
+    ///
+    /// The value must be valid for the lifetimes in `V`.
+    pub unsafe fn into_inner<V>(self) -> Option<V> {
+        (self.value.1 == typeid::of::<V>()).then(|| {
+            let pointer = ManuallyDrop::new(self).value.0.cast::<V>();
+            // SAFETY: `new` leaked a box of this type, which `drop` will now not free.
+            *unsafe { Box::from_raw(pointer.as_ptr()) }
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::count::{Common, Counter, Home, Job, Slice};
 use super::{DeviceDeep, Flow};
 use crate::Result;
-use crate::schema::{Plan, Traits};
+use crate::schema::{Plan, Traits, Ty};
 
 /// Fewer jobs than this are done sooner than threads can be woken.
 const FEW_JOBS: usize = 4;
@@ -27,21 +27,39 @@ pub(crate) struct Flat<'a> {
     pub segments: Vec<Range<u64>>,
     /// The rows that each table needs.
     pub rows: Vec<u64>,
+    /// The row that links back to the root are given.
+    pub back_link: u32,
     value: PhantomData<&'a ()>,
+}
+
+/// What it holds borrows from the value in ways that the compiler cannot see. With this, the value
+/// must outlive the drop.
+impl Drop for Flat<'_> {
+    fn drop(&mut self) {}
 }
 
 impl<'a> Flat<'a> {
     /// Counts `value`, which is laid out as the root of `plan`.
     pub fn count<T: DeviceDeep>(plan: &'static Plan, value: &'a T) -> Result<Self> {
-        let mut flat = Self::attempt(plan, value, Vec::new())?;
+        Self::count_part(plan, value, Some(plan.root))
+    }
+
+    /// The same for a value that goes into a row of type `shared`, which its own links may lead back
+    /// to. With none, no link can lead to its place, and those links get a copy of it.
+    pub fn count_part<T: DeviceDeep>(
+        plan: &'static Plan,
+        value: &'a T,
+        shared: Option<Ty>,
+    ) -> Result<Self> {
+        let root_table = shared.and_then(|ty| plan.table_of(ty));
+        let mut flat = Self::attempt(plan, value, root_table, Vec::new())?;
         // A raw link may point into an array that is met only later, so count again knowing them.
         let mut arrays = std::mem::take(flat.common.found.get_mut());
-        let has_raw_links = |ty: &crate::schema::Ty| {
-            ty.is(Traits::RAW) && ty.parts()[0].parts()[0].is(Traits::BORROWED)
-        };
+        let has_raw_links =
+            |ty: &Ty| ty.is(Traits::RAW) && ty.parts()[0].parts()[0].is(Traits::BORROWED);
         if !arrays.is_empty() && plan.root.reachable().iter().any(has_raw_links) {
             arrays.sort_by_key(|(segment, array)| (*segment, array.start.addr(), array.len));
-            let mut again = Self::attempt(plan, value, arrays)?;
+            let mut again = Self::attempt(plan, value, root_table, arrays)?;
             again.common.outlive(&mut flat.common);
             flat = again;
         }
@@ -52,15 +70,13 @@ impl<'a> Flat<'a> {
     fn attempt<T: DeviceDeep>(
         plan: &'static Plan,
         value: &'a T,
+        root_table: Option<usize>,
         arrays: Vec<(usize, Slice)>,
     ) -> Result<Self> {
         let root = Slice::new(std::slice::from_ref(value));
         let mut common = Common::default();
         common.arrays = arrays;
-        if plan.returns_to_root() {
-            let identity = (0, root.start.addr(), 1);
-            common.owners(identity).lock().insert(identity, Home::Root);
-        }
+        common.root = root_table.map(|table| (root.start.addr(), table));
         let mut jobs = vec![Job::new(root, 0, 0, Home::Root)];
         let mut counted = 0;
         while counted < jobs.len() {
@@ -86,6 +102,7 @@ impl<'a> Flat<'a> {
             homes: Vec::new(),
             segments: Vec::new(),
             rows: vec![0; plan.tables.len()],
+            back_link: 0,
             value: PhantomData,
         })
     }
@@ -142,7 +159,7 @@ impl<'a> Flat<'a> {
 
     fn offset(&self, segment: usize, home: Home) -> u64 {
         match home {
-            Home::Root => 0,
+            Home::Root | Home::BackLink => 0,
             Home::Reserved(job, at) => {
                 self.bases[job * self.plan.segments.len() + segment].saturating_add(at)
             }
@@ -152,7 +169,24 @@ impl<'a> Flat<'a> {
 
     /// The row in its table. Tables are laid out before this is asked, which checks that it fits.
     pub(super) fn row(&self, segment: usize, home: Home) -> u32 {
-        (self.segments[segment].start + self.offset(segment, home)) as u32
+        match home {
+            Home::BackLink => self.back_link,
+            _ => (self.segments[segment].start + self.offset(segment, home)) as u32,
+        }
+    }
+
+    /// The rows that hold nothing, each range with its table.
+    pub fn padding(&self) -> Vec<(usize, Range<u32>)> {
+        let mut padding = Vec::new();
+        for (id, job) in self.jobs.iter().enumerate() {
+            let ends = job.rows.iter().enumerate();
+            let ends = ends.map(|(segment, &rows)| (segment, rows..self.padded(segment, rows)));
+            for (segment, gap) in ends.chain(job.padding.clone()).filter(|gap| !gap.1.is_empty()) {
+                let row = |at| self.row(segment, Home::Reserved(id, at));
+                padding.push((self.plan.segments[segment].table, row(gap.start)..row(gap.end)));
+            }
+        }
+        padding
     }
 
     /// Whether jobs may be written on other threads, and are enough to gain by it.

@@ -1,30 +1,48 @@
 //! A flat value in the host's memory.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{DeviceDeep, Flat, Page, Pages, Scratch, Source, describe, read_value, update_value};
+use crate::Result;
 use crate::schema::Tables;
-use crate::{Error, Result};
 
 /// A flat value in the host's memory.
 #[derive(Debug)]
-pub struct Image {
+pub(crate) struct Image {
     pub(crate) tables: Tables,
     words: Arc<Vec<u32>>,
     /// Whether a kernel may have left invalid data in it.
     pub(crate) suspect: bool,
 }
 
+/// A `T` that was flattened without a device, for tests and benchmarks. Like a box, it is invariant
+/// in `T`: what the value shares must not be read back with other lifetimes.
+pub struct Flattened<T>(pub(crate) Image, PhantomData<fn(T) -> T>);
+
 /// Flattens a value without a device.
-pub fn flatten<T: DeviceDeep>(value: &T) -> Result<Image> {
-    Image::of(&Flat::count(describe::<T>().plan()?, value)?, Vec::new())
+pub fn flatten<T: DeviceDeep>(value: &T) -> Result<Flattened<T>> {
+    let image = Image::of(&Flat::count(describe::<T>().plan()?, value)?, Vec::new())?;
+    Ok(Flattened(image, PhantomData))
 }
 
-/// The same, reusing the memory of an earlier image.
-pub fn flatten_into<T: DeviceDeep>(value: &T, image: &mut Image) -> Result<()> {
+/// The same, reusing the memory of an earlier result.
+pub fn flatten_into<T: DeviceDeep>(value: &T, earlier: &mut Flattened<T>) -> Result<()> {
     let flat = Flat::count(describe::<T>().plan()?, value)?;
-    *image = Image::of(&flat, std::mem::take(image.words_mut()))?;
+    earlier.0 = Image::of(&flat, std::mem::take(earlier.0.words_mut()))?;
     Ok(())
+}
+
+impl<T: DeviceDeep> Flattened<T> {
+    /// Builds the value.
+    pub fn read(&self) -> Result<T> {
+        read_value(self.0.source()).map(|value| *value)
+    }
+
+    /// Makes `value` equal to it.
+    pub fn read_into(&self, value: &mut T) -> Result<()> {
+        update_value(self.0.source(), value)
+    }
 }
 
 impl Image {
@@ -61,25 +79,7 @@ impl Image {
     }
 
     pub(crate) fn source(&self) -> Source<'_> {
-        Source { tables: &self.tables, pages: self, suspect: self.suspect }
-    }
-
-    fn source_of<T: DeviceDeep>(&self) -> Result<Source<'_>> {
-        let (root, wanted) = (self.tables.plan.root, describe::<T>());
-        if root != wanted {
-            return Err(Error::usage(format!("the image holds a `{root:?}`, not a `{wanted:?}`")));
-        }
-        Ok(self.source())
-    }
-
-    /// Builds the value.
-    pub fn read<T: DeviceDeep>(&self) -> Result<T> {
-        read_value(self.source_of::<T>()?)
-    }
-
-    /// Makes `value` equal to it.
-    pub fn read_into<T: DeviceDeep>(&self, value: &mut T) -> Result<()> {
-        update_value(self.source_of::<T>()?, value)
+        Source::new(&self.tables, self, self.suspect)
     }
 }
 
@@ -122,7 +122,7 @@ mod tests {
         };
         let forest: Vec<_> = (0..30_000).map(fork).collect();
         let image = flatten(&forest)?;
-        assert!(image.read::<Vec<Tree<[u16; 3]>>>()? == forest);
+        assert!(image.read()? == forest);
         let mut other = vec![Tree::Empty, fork(3)];
         image.read_into(&mut other)?;
         assert!(other == forest);
@@ -133,7 +133,7 @@ mod tests {
     fn padding_between_narrow_lists_is_zero() -> Result<()> {
         let len = |n: usize| if n.is_multiple_of(5) { 1025 + n % 7 } else { n % 11 };
         let lists: Vec<_> = (0..20_000).map(|n| vec![u16::MAX; len(n)]).collect();
-        let image = flatten(&lists)?;
+        let image = flatten(&lists)?.0;
         let region = image.tables.regions[2];
         let words = region.extents(0..region.rows).flatten().map(|at| image.words()[at as usize]);
         let ones: usize = words.map(|word| word.count_ones() as usize).sum();

@@ -56,6 +56,15 @@ pub(crate) struct Source<'a> {
     pub pages: &'a dyn Pages,
     /// Whether a kernel may have left invalid data in it.
     pub suspect: bool,
+    /// In a write-back that must lose no store: for each segment, whether it, or one that it leads
+    /// to, may have been written.
+    pub written: Option<&'a [bool]>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(tables: &'a Tables, pages: &'a dyn Pages, suspect: bool) -> Self {
+        Self { tables, pages, suspect, written: None }
+    }
 }
 
 /// One thread's access to the words of a source.

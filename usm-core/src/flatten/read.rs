@@ -6,8 +6,10 @@ use std::mem::MaybeUninit;
 use rayon::prelude::*;
 
 use super::pages::Words;
+use super::pointees::Pointees;
 use super::sharing::Sharing;
-use super::{DeviceDeep, Flow, Problem, Source, check};
+use super::stack::with_stack;
+use super::{DeviceDeep, Flow, Problem, Source, check, with_room_for};
 use crate::Result;
 use crate::schema::{At, Site, Traits, Ty};
 
@@ -17,10 +19,6 @@ const AHEAD: usize = 12;
 /// The roots of a forest are a few rows of their table, and yet lead to all of it. So this many of the
 /// first lists in a recursive value are divided on that chance.
 const GUESSES: u8 = 8;
-/// Building a value of a recursive type has to recurse, and so does dropping one. Both run on stacks
-/// of this size, of which only the part in use takes memory.
-const STACK: usize = if cfg!(target_pointer_width = "64") { 256 << 20 } else { 4 << 20 };
-const STACK_MARGIN: usize = STACK / 4;
 
 /// The rows of one list.
 #[derive(Clone, Copy)]
@@ -50,37 +48,42 @@ impl Rows {
 
 /// The state of one thread that reads a value.
 pub struct Reader<'a> {
-    source: Source<'a>,
+    pub(super) source: Source<'a>,
     pub(crate) words: Words<'a>,
     pub(super) sharing: Sharing,
+    pub(super) pointees: Pointees,
     /// How many more lists it takes to hold the whole value.
     guesses: u8,
 }
 
-/// Builds the value at the root of `source`.
-pub(crate) fn read_value<T: DeviceDeep>(source: Source<'_>) -> Result<T> {
-    Reader::run(source, T::deep_read)
+/// Builds the value at the root of `source`. The box keeps a large one off the stack on its way out.
+pub(crate) fn read_value<T: DeviceDeep>(source: Source<'_>) -> Result<Box<T>> {
+    Reader::run(source, |root, reader| reader.read_box(root))
 }
 
 /// Makes `value` equal to the root of `source`.
 pub(crate) fn update_value<T: DeviceDeep>(source: Source<'_>, value: &mut T) -> Result<()> {
-    Reader::run(source, |site, at, reader| {
-        reader.sharing.skip_root(value, site.pinned);
-        value.deep_update(site, at, reader)?;
-        reader.write_through_pointers()
+    Reader::run(source, |root, reader| {
+        reader.write_back(|reader| {
+            reader.pointees.skip_root(value, root.row.pinned);
+            value.deep_update(root.row, root.at(0), reader)?;
+            reader.visit_pointees()
+        })
     })
 }
 
 /// Makes `items` equal to the root of `source`, which is a `Vec<E>` of the same length.
 pub(crate) fn update_slice_value<E: DeviceDeep>(source: Source<'_>, items: &mut [E]) -> Result<()> {
-    Reader::run(source, |site, at, reader| {
-        let rows = reader.list(site, at)?;
+    Reader::run(source, |root, reader| {
+        let rows = reader.list(root.row, root.at(0))?;
         let (here, there) = (items.len(), rows.len);
         if here != there {
             return Err(Problem::new(format!("the slice has length {here}, and the list {there}")));
         }
-        reader.update_slice(rows, items)?;
-        reader.write_through_pointers()
+        reader.write_back(|reader| {
+            reader.update_slice(rows, items)?;
+            reader.visit_pointees()
+        })
     })
 }
 
@@ -91,18 +94,33 @@ unsafe impl<T> Send for AnyThread<T> {}
 
 impl<'a> Reader<'a> {
     pub(super) fn new(source: Source<'a>) -> Self {
-        Self { source, words: Words::new(source), sharing: Sharing::default(), guesses: 0 }
+        Self {
+            source,
+            words: Words::new(source),
+            sharing: Sharing::default(),
+            pointees: Pointees::default(),
+            guesses: 0,
+        }
     }
 
-    fn run<R>(source: Source<'a>, read: impl FnOnce(&Site, At, &mut Self) -> Flow<R>) -> Result<R> {
+    /// Gives `read` the root's row.
+    fn run<R>(source: Source<'a>, read: impl FnOnce(Rows, &mut Self) -> Flow<R>) -> Result<R> {
         let plan = source.tables.plan;
         if source.suspect && plan.root.reaches(Traits::CHECKED) {
             check::check(source)?;
         }
-        let (root, at) = (&plan.segments[0], source.tables.regions[0].at(0));
-        let mut reader = Self { guesses: if plan.deep { GUESSES } else { 0 }, ..Self::new(source) };
-        let result = with_stack(plan.deep, || read(&root.site, at, &mut reader));
-        result.map_err(|problem| problem.at(&root.label))
+        // The reader may be the last holder of a deep value, so it too is dropped on the large stack.
+        let result = with_stack(plan.deep, || {
+            let guesses = if plan.deep { GUESSES } else { 0 };
+            let mut reader = Self { guesses, ..Self::new(source) };
+            read(reader.row(0, 0), &mut reader)
+        });
+        result.map_err(|problem| problem.at(&plan.segments[0].label))
+    }
+
+    /// The type of the elements, with its wrappers.
+    pub(super) fn element_type(&self, rows: Rows) -> Ty {
+        self.source.tables.plan.tables[rows.table].ty
     }
 
     /// The rows of the list at `at`.
@@ -116,18 +134,24 @@ impl<'a> Reader<'a> {
     /// The one row of the link at `at`.
     #[inline(always)]
     pub(crate) fn link(&mut self, site: &Site, at: At) -> Flow<Rows> {
-        let segment = self.source.tables.plan.target(site);
+        let first = self.words.word(at)?;
+        Ok(self.row(site.segment, first))
+    }
+
+    #[inline(always)]
+    fn row(&self, segment: usize, first: u32) -> Rows {
+        let segment = &self.source.tables.plan.segments[segment];
         let region = &self.source.tables.regions[segment.table];
-        Ok(Rows {
+        Rows {
             row: &segment.site,
             table: segment.table,
             label: &segment.label,
             base: region.base,
             spacing: if region.columnar { 4 } else { region.bytes },
             pitch: region.pitch(),
-            first: self.words.word(at)?,
+            first,
             len: 1,
-        })
+        }
     }
 
     /// Runs `step`, which goes one level down, with room on the stack.
@@ -150,7 +174,9 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(crate) fn read_box<T: DeviceDeep>(&mut self, rows: Rows) -> Flow<Box<T>> {
         if !T::PLAIN {
-            return self.descend(|reader| T::deep_read(rows.row, rows.at(0), reader).map(Box::new));
+            return self.descend(|reader| {
+                with_room_for::<T, _>(|| T::deep_read(rows.row, rows.at(0), reader).map(Box::new))
+            });
         }
         // A large array must not pass through the stack.
         let mut value = Box::new_uninit();
@@ -196,11 +222,12 @@ impl<'a> Reader<'a> {
         items.try_reserve_exact(missing).map_err(|error| Problem::new(error.to_string()))?;
         if !T::PLAIN && self.task_len(rows, missing, T::COUNTED, may_build_anywhere).is_none() {
             return self.descend(|reader| {
-                (have..rows.len).try_for_each(|i| {
-                    items.push(
-                        T::deep_read(rows.row, rows.at(i), reader).map_err(|p| p.in_element(i))?,
-                    );
-                    Ok(())
+                with_room_for::<T, _>(|| {
+                    (have..rows.len).try_for_each(|i| {
+                        let item = T::deep_read(rows.row, rows.at(i), reader);
+                        items.push(item.map_err(|problem| problem.in_element(i))?);
+                        Ok(())
+                    })
                 })
             });
         }
@@ -210,11 +237,12 @@ impl<'a> Reader<'a> {
             if T::PLAIN {
                 return reader.words.copy(rows.at(have + index), as_bytes(slots));
             }
-            slots.iter_mut().zip(have + index..).try_for_each(|(slot, i)| {
-                slot.write(
-                    T::deep_read(rows.row, rows.at(i), reader).map_err(|p| p.in_element(i))?,
-                );
-                Ok(())
+            with_room_for::<T, _>(|| {
+                slots.iter_mut().zip(have + index..).try_for_each(|(slot, i)| {
+                    let item = T::deep_read(rows.row, rows.at(i), reader);
+                    slot.write(item.map_err(|problem| problem.in_element(i))?);
+                    Ok(())
+                })
             })
         })?;
         // SAFETY: every element has been written, and any bytes make a `PLAIN` value.
@@ -279,13 +307,15 @@ impl<'a> Reader<'a> {
         if items.len() != rows.len {
             return Ok(false);
         }
-        let has_cells = self.source.tables.plan.tables[rows.table].ty.reaches(Traits::MUTABLE);
+        // Past the first difference, there may still be cells to write and parts to carry over.
+        let visits_all =
+            (self.element_type(rows)).reaches(Traits::MUTABLE | Traits::SHARED | Traits::CONVERTED);
         self.descend(|reader| {
             let mut same = true;
             for (i, item) in items.enumerate() {
                 same &=
                     item.deep_refresh(rows.row, rows.at(i), reader).map_err(|p| p.in_element(i))?;
-                if !same && !has_cells {
+                if !same && !visits_all {
                     break;
                 }
             }
@@ -356,11 +386,6 @@ impl<I: Iterator> Iterator for AnyThread<I> {
     fn next(&mut self) -> Option<Self::Item> {
         self.0.next().map(AnyThread)
     }
-}
-
-#[inline]
-fn with_stack<R>(deep: bool, step: impl FnOnce() -> R) -> R {
-    if deep { stacker::maybe_grow(STACK_MARGIN, STACK, step) } else { step() }
 }
 
 #[inline]

@@ -1,7 +1,8 @@
 //! Structs, enums and tuples. The derive only lists their fields; the passes over them are here.
 
-use super::{Counter, DeviceDeep, Flow, Reader, Writer, check};
-use crate::schema::{self, About, At, Field, Form, Kind, Site, Traits, Ty};
+use super::stack::is_large;
+use super::{Counter, DeviceDeep, Flow, Reader, Writer, check, with_room_for};
+use crate::schema::{self, About, At, Field, Form, Kind, Site, Ty};
 
 /// A type that lists its fields. A struct counts as an enum of one variant that has no tag.
 pub trait Record: Sized {
@@ -58,18 +59,9 @@ pub fn marker<T: ?Sized>() -> Result<Ty, String> {
     Err(words.filter(|word| !word.ends_with(':')).collect())
 }
 
-fn skipping(about: About, skips: bool) -> About {
-    about.with(if skips { Traits::MADE_LOCALLY } else { Traits::empty() })
-}
-
-/// Describes a struct, which `skips` if it has a field that stays on the host.
-pub fn describe_struct(
-    name: &'static str,
-    arguments: Arguments,
-    fields: Vec<Field>,
-    skips: bool,
-) -> About {
-    skipping(record(Form::Struct, name, arguments, fields), skips)
+/// Describes a struct.
+pub fn describe_struct(name: &'static str, arguments: Arguments, fields: Vec<Field>) -> About {
+    record(Form::Struct, name, arguments, fields)
 }
 
 /// Describes the enum `this`, from the name and fields of each variant.
@@ -78,15 +70,12 @@ pub fn describe_enum(
     name: &'static str,
     arguments: Arguments,
     variants: Vec<(&'static str, Vec<Field>)>,
-    skips: bool,
 ) -> About {
     let variant = |(name, fields)| {
         let payload = record(Form::Variant, name, vec![Ok(this)], fields);
         Field::new(name, Ty::unnamed(this.rust(), payload))
     };
-    let variants = variants.into_iter().map(variant).collect();
-    let about = skipping(record(Form::Enum, name, arguments, variants), skips);
-    about.with(if skips { Traits::RESHAPED } else { Traits::empty() })
+    record(Form::Enum, name, arguments, variants.into_iter().map(variant).collect())
 }
 
 /// Runs `pass` on the site that holds the fields of variant `tag`, with its offset.
@@ -236,6 +225,9 @@ fn with_fields<T: Record, R>(
 /// [`DeviceDeep::deep_read`] for a record.
 #[inline]
 pub fn read<T: Record>(site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<T> {
+    if const { is_large::<T>() } {
+        return with_room_for::<T, _>(|| with_fields::<T, _>(site, at, reader, T::build));
+    }
     with_fields::<T, _>(site, at, reader, T::build)
 }
 
@@ -247,8 +239,7 @@ pub fn update<T: Record>(value: &mut T, site: &Site, at: At, reader: &mut Reader
             return value.update_fields(fields);
         }
         fields.reader.may_reshape(site)?;
-        *value = T::build(tag, fields)?;
-        Ok(())
+        with_room_for::<T, _>(|| T::build(tag, fields).map(|built| *value = built))
     })
 }
 

@@ -1,106 +1,163 @@
-//! Keeping shared rows shared on the way back, and writing through raw pointers.
+//! Keeps shared rows shared on the way back: all links to the same rows get one `Rc` or `Arc`.
+//!
+//! A write-back prefers the allocation that the host has. It updates one in place if it is unique,
+//! keeps it if writing its cells is enough, and otherwise replaces it for all its holders.
+//!
+//! Holders are kept by a type id, which knows no lifetimes, so an `Rc<&'a str>` and an
+//! `Rc<&'static str>` look alike here. A value that is built from rows alone suits any lifetime.
+//! One that holds the host's references does not, so it only goes to places that held the
+//! allocation it came from: its *origin*.
 #![allow(unsafe_code)]
 
-use std::ptr::NonNull;
+use std::any::TypeId;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::erased::Erased;
-use super::{DeviceDeep, Flow, Problem, Reader, Rows};
-use crate::schema::Traits;
+use super::erased::{Erased, Loan};
+use super::restore::Replacement;
+use super::{Flow, Problem, Reader, Rows};
+use crate::schema::{At, Site, Traits};
 
 /// `Rc` or `Arc`, of one value or of a slice.
 pub(crate) trait Holder: Clone {
     fn address(&self) -> usize;
+    /// The numbers of strong and of weak pointers.
+    fn counts(&self) -> (usize, usize);
     fn build(rows: Rows, reader: &mut Reader<'_>) -> Flow<Self>;
     fn refresh_contents(&self, rows: Rows, reader: &mut Reader<'_>) -> Flow<bool>;
     /// Updates the contents if it is their only holder and their length is right.
     fn update_unique(&mut self, rows: Rows, reader: &mut Reader<'_>) -> Option<Flow>;
 }
 
-/// A table, a first row and a length.
-type Key = (usize, u32, usize);
+/// Some rows, and the type of their holder: one text may be both an `Arc<str>` and an `Arc<[u8]>`.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    table: usize,
+    first: u32,
+    len: usize,
+    holder: TypeId,
+}
 
-fn key(rows: Rows) -> Key {
-    (rows.table, rows.first, rows.len)
+fn key<P>(rows: Rows) -> Key {
+    Key { table: rows.table, first: rows.first, len: rows.len, holder: typeid::of::<P>() }
 }
 
 #[derive(Default)]
 struct Made {
-    /// The host's holder of these rows; none while it is being built.
-    holder: Option<Erased>,
+    /// The holder of these rows; none while it is being built.
+    holder: Option<Loan>,
+    /// The address of the host's allocation that it is, or that it replaces.
+    origin: Option<usize>,
     /// Whether a second link has been given it.
     given_out: bool,
 }
 
-/// Memory behind a `*mut` that has yet to be written.
-struct Pointee {
-    start: NonNull<()>,
-    rows: Rows,
-    update: unsafe fn(NonNull<()>, Rows, &mut Reader<'_>) -> Flow,
-}
+/// Parts of a shared value for its replacement to take over, by their place and type.
+type Carried = FxHashMap<(At, TypeId), Erased>;
 
 #[derive(Default)]
 pub(super) struct Sharing {
     made: FxHashMap<Key, Made>,
+    /// Owns the holders in `made`, each after those that it contains.
+    holders: Vec<Option<Erased>>,
     /// The host's allocations that stand for some rows already.
-    claimed: FxHashSet<usize>,
-    /// The rows that each raw pointer stands for, by table, address and length.
-    pointers: FxHashMap<(usize, usize, usize), u32>,
-    pointees: Vec<Pointee>,
+    claimed: FxHashSet<(usize, TypeId)>,
+    /// Each after those that it contains.
+    pub replaced: Vec<Replacement>,
+    /// Of the shared value that is being compared or rebuilt.
+    carried: Option<Carried>,
+}
+
+impl Drop for Sharing {
+    fn drop(&mut self) {
+        // Outermost first, so that no drop recurses down a long chain.
+        while self.replaced.pop().is_some() {}
+        while self.holders.pop().is_some() {}
+    }
 }
 
 impl Sharing {
-    /// Notes that a raw link to the root itself needs no writing through.
-    pub fn skip_root<T>(&mut self, root: &T, is_raw: bool) {
-        if is_raw {
-            self.pointers.insert((0, std::ptr::from_ref(root).addr(), 1), 0);
+    fn claim<P: Holder>(&mut self, holder: &P) -> bool {
+        self.claimed.insert((holder.address(), typeid::of::<P>()))
+    }
+
+    /// Gives `holder` to all later links to these rows.
+    pub fn remember<P: Holder>(&mut self, rows: Rows, holder: &P, origin: Option<usize>) {
+        // SAFETY: the reader is dropped before the download returns, while the value is borrowed.
+        let holder = unsafe { Erased::new(holder.clone()) };
+        let made = Made { holder: Some(holder.loan()), origin, given_out: false };
+        self.made.insert(key::<P>(rows), made);
+        self.holders.push(Some(holder));
+    }
+
+    fn note_replaced<P: Holder>(&mut self, rows: Rows, old: &P, new: &P) {
+        if rows.len > 0 {
+            // SAFETY: as in `remember`.
+            self.replaced.push(unsafe { Replacement::new(rows, old.clone(), new.clone()) });
         }
     }
 }
 
 impl Reader<'_> {
-    /// The holder that these rows have been given already, if any.
-    fn known<P: Holder>(&mut self, rows: Rows) -> Flow<Option<P>> {
+    fn may_borrow(&self, rows: Rows) -> bool {
+        self.element_type(rows).reaches(Traits::BORROWED | Traits::MAY_BORROW)
+    }
+
+    /// The holder that these rows have been given already, for a place that holds `old`.
+    fn known<P: Holder>(&mut self, rows: Rows, old: Option<&P>) -> Flow<Option<P>> {
+        let (may_borrow, ty) = (self.may_borrow(rows), self.element_type(rows));
         // Empty lists have no rows to tell them apart.
-        let Some(made) = self.sharing.made.get_mut(&key(rows)).filter(|_| rows.len > 0) else {
+        let Some(made) = self.sharing.made.get_mut(&key::<P>(rows)).filter(|_| rows.len > 0) else {
             return Ok(None);
         };
         made.given_out = true;
-        let Some(holder) = &made.holder else {
-            return Err(Problem::unbuildable("part of a cycle"));
-        };
-        // SAFETY: the map owns it. One that borrows is never given to another holder: see `settle`.
-        Ok(unsafe { holder.loan().get::<P>() }.cloned())
+        let loan = made.holder.ok_or_else(|| Problem::unbuildable("part of a cycle"))?;
+        // SAFETY: `holders` owns it. Its contents are not touched until the checks below have shown
+        // that it borrows nothing from the host, or else only what this very place did.
+        let Some(holder) = (unsafe { loan.get::<P>() }) else { return Ok(None) };
+        let (own, origin) = (old.map(P::address), made.origin);
+        if own == origin || own == Some(holder.address()) {
+            return Ok(Some(holder.clone()));
+        }
+        if may_borrow && (origin.is_some() || ty.owns(Traits::SKIPS)) {
+            return Err(Problem::new(
+                "it may borrow, and the device's value shares it differently from this one",
+            ));
+        }
+        let holder = holder.clone();
+        if let Some(old) =
+            old.filter(|old| !may_borrow && origin.is_none() && self.sharing.claim(*old))
+        {
+            self.sharing.remember(rows, &holder, own);
+            self.sharing.note_replaced(rows, old, &holder);
+        }
+        Ok(Some(holder))
     }
 
-    fn remember<P: Holder>(&mut self, rows: Rows, holder: Option<&P>) {
-        // SAFETY: the reader is dropped before the download returns, while the value is borrowed.
-        let holder = holder.map(|holder| unsafe { Erased::new(holder.clone()) });
-        let given_out = false;
-        self.sharing.made.insert(key(rows), Made { holder, given_out });
+    fn build_shared<P: Holder>(&mut self, rows: Rows, origin: Option<usize>) -> Flow<P> {
+        self.sharing.made.insert(key::<P>(rows), Made::default());
+        let holder = self.descend(|reader| P::build(rows, reader))?;
+        self.sharing.remember(rows, &holder, origin);
+        Ok(holder)
     }
 
-    /// A holder of these rows, built once for all who share them.
-    pub(crate) fn read_shared<P: Holder>(&mut self, rows: Rows) -> Flow<P> {
-        if let Some(holder) = self.known(rows)? {
+    /// A holder of the rows that the link at `at` leads to, built once for all who share them.
+    pub(crate) fn read_shared<P: Holder>(&mut self, site: &Site, at: At, rows: Rows) -> Flow<P> {
+        if let Some(holder) = self.take_carried(site, at) {
             return Ok(holder);
         }
-        self.remember::<P>(rows, None);
-        let holder = self.descend(|reader| P::build(rows, reader))?;
-        self.remember(rows, Some(&holder));
-        Ok(holder)
+        self.known(rows, None)?.map_or_else(|| self.build_shared(rows, None), Ok)
     }
 
     /// Makes `holder` stand for these rows, in place if it can.
     pub(crate) fn update_shared<P: Holder>(&mut self, rows: Rows, holder: &mut P) -> Flow {
-        if !self.sharing.made.contains_key(&key(rows)) {
-            self.remember::<P>(rows, None);
+        if !self.sharing.made.contains_key(&key::<P>(rows)) {
+            self.sharing.made.insert(key::<P>(rows), Made::default());
             if let Some(updated) = self.descend(|reader| holder.update_unique(rows, reader)) {
-                self.remember(rows, Some(holder));
+                self.sharing.remember(rows, holder, Some(holder.address()));
                 return updated;
             }
-            self.sharing.made.remove(&key(rows));
+            self.sharing.made.remove(&key::<P>(rows));
         }
         let settled = self.settle(rows, holder)?;
         if settled.address() != holder.address() {
@@ -110,65 +167,66 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Says whether `holder`, which lies in a shared value, can go on standing for these rows.
+    pub(crate) fn refresh_shared<P: Holder>(
+        &mut self,
+        (site, at): (&Site, At),
+        rows: Rows,
+        holder: &P,
+    ) -> Flow<bool> {
+        let settled = self.settle(rows, holder)?;
+        let is_kept = settled.address() == holder.address();
+        if self.may_borrow(rows) {
+            self.carry(site, at, || settled);
+        }
+        Ok(is_kept)
+    }
+
     /// The holder for these rows: `old`, if writing its cells brings it up to date.
-    pub(crate) fn settle<P: Holder>(&mut self, rows: Rows, old: &P) -> Flow<P> {
-        if let Some(holder) = self.known::<P>(rows)? {
-            if holder.address() != old.address() && rows.row.ty.reaches(Traits::BORROWED) {
-                return Err(Problem::new(
-                    "it borrows, and the device's value shares it differently",
-                ));
-            }
+    fn settle<P: Holder>(&mut self, rows: Rows, old: &P) -> Flow<P> {
+        if let Some(holder) = self.known(rows, Some(old))? {
             return Ok(holder);
         }
-        if self.sharing.claimed.insert(old.address()) {
-            self.remember(rows, Some(old));
-            if self.descend(|reader| old.refresh_contents(rows, reader))? {
-                return Ok(old.clone());
-            }
-            if self.sharing.made.remove(&key(rows)).is_some_and(|made| made.given_out) {
-                return Err(Problem::new(
-                    "it is part of a cycle and has changed outside any cell, so it can be neither \
-                     written nor replaced; put what kernels change in a `Cell` or `RefCell`",
-                ));
-            }
+        if !self.sharing.claim(old) {
+            return self.build_shared(rows, None);
         }
-        self.read_shared(rows)
+        let outer = self.sharing.carried.replace(Carried::default());
+        let settled = self.keep_or_rebuild(rows, old);
+        self.sharing.carried = outer;
+        settled
     }
 
-    /// Arranges for `rows` to be written to `start` once no other reference into the value is in use.
-    ///
-    /// # Safety
-    ///
-    /// `start` must be valid for writing `rows.len` elements until the download returns.
-    pub(crate) unsafe fn write_through<T: DeviceDeep>(
-        &mut self,
-        start: NonNull<T>,
-        rows: Rows,
-    ) -> Flow {
-        let pointer = (rows.table, start.addr().get(), rows.len);
-        match self.sharing.pointers.insert(pointer, rows.first) {
-            Some(first) if first == rows.first => {}
-            Some(_) => return Err(Problem::new("the pointer leads elsewhere on the device")),
-            None => self.sharing.pointees.push(Pointee {
-                start: start.cast(),
-                rows,
-                update: |start, rows, reader| {
-                    // SAFETY: by the caller's promise; pointees are written one at a time.
-                    let items = unsafe {
-                        NonNull::slice_from_raw_parts(start.cast::<T>(), rows.len).as_mut()
-                    };
-                    reader.update_slice(rows, items)
-                },
-            }),
+    fn keep_or_rebuild<P: Holder>(&mut self, rows: Rows, old: &P) -> Flow<P> {
+        let (origin, position) = (Some(old.address()), self.sharing.holders.len());
+        self.sharing.remember(rows, old, origin);
+        if self.descend(|reader| old.refresh_contents(rows, reader))? {
+            return Ok(old.clone());
         }
-        Ok(())
+        if self.sharing.made.remove(&key::<P>(rows)).is_some_and(|made| made.given_out) {
+            return Err(Problem::new(
+                "it is part of a cycle and has changed outside any cell, so it can be neither \
+                 written nor replaced; put what kernels change in a `Cell` or `RefCell`",
+            ));
+        }
+        self.sharing.holders[position] = None;
+        let new = self.build_shared(rows, origin)?;
+        self.sharing.note_replaced(rows, old, &new);
+        Ok(new)
     }
 
-    pub(super) fn write_through_pointers(&mut self) -> Flow {
-        while let Some(Pointee { start, rows, update }) = self.sharing.pointees.pop() {
-            // SAFETY: `write_through` made the function for this pointer.
-            unsafe { update(start, rows, self) }.map_err(|problem| problem.at(rows.label))?;
+    /// Keeps a part of the shared value that is being compared, in case that has to be rebuilt.
+    pub(crate) fn carry<V>(&mut self, site: &Site, at: At, part: impl FnOnce() -> V) {
+        // Parts of no size share their place with others.
+        if let Some(carried) = self.sharing.carried.as_mut().filter(|_| site.bytes > 0) {
+            // SAFETY: `settle` drops it, while the value that it came from is borrowed.
+            carried.insert((at, typeid::of::<V>()), unsafe { Erased::new(part()) });
         }
-        Ok(())
+    }
+
+    /// The part that [`carry`](Self::carry) kept for this place.
+    pub(crate) fn take_carried<V>(&mut self, site: &Site, at: At) -> Option<V> {
+        let carried = self.sharing.carried.as_mut().filter(|_| site.bytes > 0)?;
+        // SAFETY: it came from this place of the value that is being rebuilt, so it has this very type.
+        unsafe { carried.remove(&(at, typeid::of::<V>()))?.into_inner() }
     }
 }

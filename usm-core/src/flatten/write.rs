@@ -57,7 +57,7 @@ impl Flat<'_> {
         if job.items.plain {
             // SAFETY: the bytes of a `PLAIN` type are all initialised, and are its row.
             let bytes = unsafe { std::slice::from_raw_parts(job.items.start, own_bytes) };
-            if let Ok(words) = bytemuck::try_cast_slice(bytes) {
+            if let Ok(words @ [_, ..]) = bytemuck::try_cast_slice(bytes) {
                 sink(own.table, pieces[0].1.start, words);
                 return Ok(());
             }

@@ -149,6 +149,8 @@ pub(crate) enum Slot {
     /// [`CANARY_ROUNDS`], which the compiler cannot know.
     Canary,
     Argument(usize, usize),
+    /// Of a shader's source: one more than the source whose bindings serve it, or else 0.
+    Alias(usize),
     /// A word of the root's row of an argument.
     Known(usize, usize),
     /// Of a source's table: its address.

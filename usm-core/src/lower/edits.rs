@@ -61,8 +61,11 @@ impl Edits {
         let (mut text, mut at) = (String::new(), span.start);
         for edit in edits {
             // A comment may hold a `$`, which generated text reserves.
-            text += &Span::new(at, edit.replaced.start.max(at)).of(source).replace('$', "");
-            text += &edit.text;
+            let copied = Span::new(at, edit.replaced.start.max(at)).of(source).replace('$', "");
+            for part in [&copied, &edit.text] {
+                separate(&mut text, part);
+                text += part;
+            }
             at = at.max(edit.replaced.end);
         }
         text + &Span::new(at, span.end.max(at)).of(source).replace('$', "")
@@ -75,6 +78,14 @@ impl Edits {
     pub fn sort(&mut self) {
         self.0.retain(|edit| !edit.is_cancelled);
         self.0.sort_by_key(|edit| (edit.replaced.start, edit.order));
+    }
+}
+
+/// Adds a space to `text` if `next` would otherwise join its last word, as after `if` in `if(v[i])`.
+fn separate(text: &mut String, next: &str) {
+    let is_word = |c: char| unicode_ident::is_xid_continue(c) || c == '$';
+    if text.ends_with(is_word) && next.starts_with(is_word) {
+        text.push(' ');
     }
 }
 
@@ -111,6 +122,7 @@ impl<'a> Output<'a> {
 
     /// Adds generated text that stands for `origin`.
     pub fn generate(&mut self, text: &str, origin: Span, hint: Hint) {
+        separate(&mut self.text, text);
         self.pieces.push(Piece { start: self.text.len(), origin, copied: false, hint });
         self.text.extend(resolve(text, self.functions));
     }
@@ -132,8 +144,15 @@ impl<'a> Output<'a> {
     }
 
     fn verbatim(&mut self, origin: Span) {
+        separate(&mut self.text, origin.of(self.source));
         self.pieces.push(Piece { start: self.text.len(), origin, copied: true, hint: None });
         self.text.push_str(origin.of(self.source));
+    }
+
+    /// The text of the source that a range of the output stands for.
+    pub fn original(&self, range: Range<usize>) -> Option<&'a str> {
+        let Span { start, end } = self.origin(range).0;
+        self.source.get(start as usize..end as usize)
     }
 
     /// What a range of the output stands for in the source.

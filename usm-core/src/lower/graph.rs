@@ -43,6 +43,8 @@ pub(super) enum Action {
     HasTag(u32),
     IsSome,
     Load(Number),
+    /// Of a `usize` or an `isize`: 1 if it is too large for 32 bits, -1 if too small, and else 0.
+    Excess(Number),
     Store(Number),
     /// An atomic built-in, by name.
     Atomic(&'static str, Number),

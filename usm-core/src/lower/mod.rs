@@ -5,10 +5,13 @@
 //! handles can point, [`emit`] writes the functions that they call, and naga judges the whole.
 
 mod arrangement;
+mod driver_limits;
 mod edits;
 mod emit;
+mod explain;
 mod fault;
 mod graph;
+mod interface;
 pub(crate) mod rehearsal;
 mod report;
 mod solve;
@@ -38,12 +41,18 @@ pub(crate) struct Target {
     /// The threads in a workgroup that `run` starts; a power of two.
     pub workgroup: u32,
     pub storage_bindings: u32,
-    /// Whether one buffer may be bound twice for writing.
-    pub may_alias: bool,
-    /// The name of the driver, if it ends long loops in silence.
+    pub backend: wgpu::Backend,
+    /// The name of the driver, if it is an older llvmpipe or lavapipe, which ends long loops in silence.
     pub capped_driver: Option<String>,
     /// Whether it is lavapipe, which ignores the conditions of branches that nest deeply.
     pub is_shallow: bool,
+}
+
+impl Target {
+    /// Whether one buffer may be bound twice for writing.
+    fn may_alias(&self) -> bool {
+        !matches!(self.backend, wgpu::Backend::BrowserWebGpu | wgpu::Backend::Metal)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -68,8 +77,9 @@ pub(crate) struct Program {
     pub name: String,
     pub arguments: Vec<Ty>,
     pub group: u32,
+    is_shader: bool,
     source: String,
-    target: Target,
+    pub target: Target,
     walked: walk::Walked,
 }
 
@@ -82,9 +92,17 @@ pub(crate) struct Lowered {
     pub writes: Vec<Writes>,
     /// Whether a [`rehearsal`] is sound, and could pay.
     pub may_rehearse: bool,
+    /// The stages that use each of usm's bindings, by its number.
+    pub stages: Vec<wgpu::ShaderStages>,
+    /// The module, if its overrides or entry points have names that `wgsl` could not give them.
+    pub renamed: Option<Box<naga::Module>>,
 }
 
 impl Lowered {
+    pub fn writes_to(&self, source: usize) -> bool {
+        self.bindings.iter().any(|binding| binding.source == source && binding.writable)
+    }
+
     /// The size of the uniform buffer, which holds whole vectors.
     pub fn uniform_words(&self) -> usize {
         self.slots.len().max(1).next_multiple_of(4)
@@ -120,7 +138,15 @@ impl Program {
                 )
             }
         };
-        Ok(Self { name: name.into(), arguments, group, source: source.into(), target, walked })
+        Ok(Self {
+            name: name.into(),
+            arguments,
+            group,
+            is_shader: matches!(goal, Goal::Shader { .. }),
+            source: source.into(),
+            target,
+            walked,
+        })
     }
 
     pub fn lower(&self, arrangement: &Arrangement) -> Result<Lowered> {
@@ -152,12 +178,11 @@ pub fn lower<S: crate::Signature>(source: &str, function: &str) -> Result<String
         features: wgpu::Features::all(),
         workgroup: 256,
         storage_bindings: u32::MAX,
-        may_alias: true,
+        backend: wgpu::Backend::Vulkan,
         capped_driver: None,
         is_shallow: false,
     };
-    let program =
-        Program::new(source, S::types(crate::device::Sealed), Goal::Kernel(function), target)?;
+    let program = Program::new(source, S::types(crate::Sealed), Goal::Kernel(function), target)?;
     let plain = Arrangement::plain(&program.arguments)?;
     match program.lower(&plain)? {
         Lowered { may_rehearse: false, wgsl, .. } => Ok(wgsl),

@@ -68,7 +68,8 @@ pub(super) fn suggestion<'a>(
     let near =
         known.into_iter().filter(|name| name.len().abs_diff(word.len()) <= 3 && name.len() <= 100);
     let distance = |name: &str| strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase());
-    let (distance, name) = near.map(|name| (distance(name), name)).min()?;
+    let ranked = near.map(|name| (distance(name), strsim::osa_distance(word, name), name));
+    let (distance, _, name) = ranked.min()?;
     (distance <= word.len().div_ceil(3).max(1) || word.starts_with(name))
         .then(|| format!("; did you mean `{name}`?"))
 }

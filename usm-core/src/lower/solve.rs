@@ -7,13 +7,16 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Program;
 use super::arrangement::Arrangement;
 use super::emit::Memory;
 use super::graph::{Action, Edge, Graph, Node, Op, Step};
-use super::spot::Spot;
+use super::report::{self, Mistake};
+use super::spot::{Count, Spot};
 use super::stepper::Stepper;
+use super::walk::Walked;
 use crate::Result;
-use crate::schema::Ty;
+use crate::schema::Kind;
 
 /// Past this many nodes and calls, the calls of a function share one copy, which is less exact.
 const COPIES: usize = 100_000;
@@ -84,12 +87,11 @@ impl Network {
 }
 
 pub(super) fn solve(
-    graphs: &[Graph],
-    ops: &[Op],
-    arguments: &[Ty],
+    program: &Program,
     arrangement: &Arrangement,
     memory: &mut Memory,
 ) -> Result<Solution> {
+    let (Walked { graphs, ops, .. }, arguments) = (&program.walked, &program.arguments);
     let Network { exits, mut arrivals } = Network::of(graphs, ops);
     let mut solution = Solution {
         spots: Vec::new(),
@@ -106,8 +108,11 @@ pub(super) fn solve(
                 arrivals.push((to, spot));
                 continue;
             };
-            solution.inputs[op].insert(spot);
+            let is_new = solution.inputs[op].insert(spot);
             let Action::Step(step) = ops[op].action else { continue };
+            if let (Step::Field(n), Some(spot), true) = (step, solution.spots.get(spot), is_new) {
+                check_field(program, &ops[op], spot, n)?;
+            }
             if !solution.steps.contains_key(&(step, spot)) {
                 let mut stepper = match (step, solution.spots.get(spot)) {
                     (Step::Argument(n), _) => {
@@ -127,4 +132,24 @@ pub(super) fn solve(
         }
     }
     Ok(solution)
+}
+
+/// Two Rust types that kernels spell alike can differ in a field: `[T; 3]` is a vector if `T` is `f32`,
+/// and a list if it is `Box<f32>`. The source was typed by one of them, so this refuses the other.
+fn check_field(program: &Program, op: &Op, spot: &Spot, n: usize) -> Result<()> {
+    let Kind::Record(record) = spot.site.ty.kind() else { return Ok(()) };
+    if spot.layout.count == Count::Found {
+        return Ok(());
+    }
+    let (found, typed) = (record.fields[n].ty.spelling(), program.walked.types.spelling(op.to));
+    if found == typed {
+        return Ok(());
+    }
+    let message = format!(
+        "this is a `{found}` in `{}`, but a `{typed}` in another Rust type that kernels also spell \
+         `{}`; give the two different types, or pass them to different kernels",
+        spot.site.ty.rust(),
+        spot.site.ty
+    );
+    Err(report::error(&program.source, vec![Mistake::new(op.span, message)]))
 }

@@ -196,7 +196,12 @@ impl<'a> Stepper<'a> {
             Step::Slice => {
                 self.line("let is_back = bitcast<i32>(by) < 0;");
                 self.line("let room = select(len - 1u - index, index, is_back) / max(select(by, 0u - by, is_back), 1u);");
-                self.check("by != 0u && select(index < len && count - 1u <= room, index <= len, count == 0u)", Cause::Slice, "index", "len");
+                self.check(
+                    "(by != 0u) & ((count == 0u) | ((index < len) & (count - 1u <= room)))",
+                    Cause::Slice,
+                    "index",
+                    "len",
+                );
                 self.line("len = select(0u, count, ok);");
                 self.advance("index");
                 self.line("step *= by;");

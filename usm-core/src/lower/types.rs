@@ -16,7 +16,8 @@ pub(super) enum Part {
 pub(super) enum Shape {
     List(Part),
     Option(Part),
-    /// One of the Rust types that have this spelling. They differ in pointers and arrays alone.
+    /// One of the Rust types that have this spelling. All have the same names of fields, and
+    /// `solve` checks the type of each field that is used.
     Record(Ty, &'static Record),
 }
 
@@ -46,8 +47,18 @@ impl Types {
     }
 
     fn declare(&mut self, ty: Ty, record: &'static Record) -> Result<()> {
-        self.part(ty);
-        if matches!(record.form, Form::Variant | Form::Option) {
+        let part = self.part(ty);
+        if record.form == Form::Option {
+            return Ok(());
+        }
+        // Types that are declared in different blocks of one function have the same path.
+        if let Part::Handle(handle) = part
+            && let Shape::Record(first, known) = self.shape(handle)
+            && !has_same_fields(known, record)
+        {
+            return Err(name_clash(first.rust(), ty.rust(), record.name));
+        }
+        if record.form == Form::Variant {
             return Ok(());
         }
         let path = match ty.rust().split('<').next() {
@@ -57,11 +68,7 @@ impl Types {
         let reserved = ["Vec", "Option", "String"].into_iter().find(|name| *name == record.name);
         let other = *self.records.entry(record.name).or_insert(reserved.unwrap_or(path));
         if other != path {
-            return Err(Error::usage(format!(
-                "`{other}` and `{path}` are both called `{}` in this kernel; give one of them \
-                 another name with `#[deep(rename = \"..\")]`",
-                record.name
-            )));
+            return Err(name_clash(other, path, record.name));
         }
         for (variant, tag) in record.fields.iter().zip(0..).filter(|_| record.form == Form::Enum) {
             let known = self.constants.entry(format!("{}_{}", record.name, variant.name));
@@ -109,6 +116,18 @@ impl Types {
             Part::Handle(handle) => self.handles[handle].0.clone(),
         }
     }
+}
+
+fn has_same_fields(one: &Record, other: &Record) -> bool {
+    one.form == other.form
+        && one.fields.iter().map(|field| field.name).eq(other.fields.iter().map(|field| field.name))
+}
+
+fn name_clash(one: &str, other: &str, name: &str) -> Error {
+    Error::usage(format!(
+        "`{one}` and `{other}` are both called `{name}` in this kernel; give one of them another \
+         name with `#[deep(rename = \"..\")]`"
+    ))
 }
 
 impl Part {

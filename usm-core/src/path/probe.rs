@@ -1,9 +1,10 @@
 //! Stand-ins for values, with which rustc checks a path and finds its type. None is ever made.
+#![allow(private_interfaces, reason = "the trait is sealed")]
 
 use std::convert::Infallible;
 use std::marker::PhantomData;
 
-use crate::DeviceDeep;
+use crate::{DeviceDeep, Sealed};
 
 /// Stands for a `T`.
 pub struct Probe<T>(Never, PhantomData<fn() -> T>);
@@ -17,15 +18,19 @@ pub struct NoFields<T>(PhantomData<T>);
 /// What a `skip` field is to a path.
 pub struct StaysOnTheHost;
 
-/// A list that a bracket can go into.
+/// A list that a path's bracket can go into. Name it in the bounds of generic code; only usm
+/// implements it.
 #[diagnostic::on_unimplemented(
     message = "a path cannot index `{Self}`",
     label = "this is not a list",
     note = "brackets go into arrays, `Vec`, `VecDeque` and slices"
 )]
-pub trait List {
+pub trait List: DeviceDeep<Seen = Self> {
     /// The type of an element.
-    type Element;
+    type Element: DeviceDeep;
+
+    #[doc(hidden)]
+    const SEALED: Sealed;
 }
 
 /// The fields of a struct or tuple.

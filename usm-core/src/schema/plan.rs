@@ -91,11 +91,6 @@ impl Plan {
         self.tables.iter().position(|table| table.ty == ty)
     }
 
-    /// Whether any list or link leads to the root's table.
-    pub fn returns_to_root(&self) -> bool {
-        self.root.is_recursive()
-    }
-
     /// Rounds the rows of each narrow table up to whole words.
     pub fn padded(&self, rows: &[u64]) -> Vec<u64> {
         let padded = |(&rows, table): (&u64, &Table)| match table.bytes % 4 {
@@ -109,6 +104,21 @@ impl Plan {
     #[inline]
     pub fn target(&self, site: &Site) -> &Segment {
         &self.segments[site.segment]
+    }
+
+    /// The segments that the lists and links of a part lead to, at any depth.
+    pub fn segments_beneath(&self, site: &Site) -> Vec<usize> {
+        let mut found = Vec::new();
+        let mut sites = vec![site];
+        while let Some(site) = sites.pop() {
+            sites.extend(&site.parts);
+            let has_rows = matches!(site.ty.kind(), Kind::List(_) | Kind::Link(_));
+            if has_rows && !found.contains(&site.segment) {
+                found.push(site.segment);
+                sites.push(&self.target(site).site);
+            }
+        }
+        found
     }
 }
 

@@ -14,7 +14,7 @@ const LINE: u64 = 32;
 const LONG: u64 = 4096;
 
 /// A place in a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct At {
     /// The address of the row's first word.
     pub(crate) row: u32,

@@ -34,6 +34,12 @@ bitflags::bitflags! {
         const LINKED = 1 << 8;
         /// Its size or variant can differ between two values.
         const RESHAPED = 1 << 9;
+        /// It has a `skip` field that takes memory, which a download cannot rebuild.
+        const SKIPS = 1 << 10;
+        /// A `via` field, whose conversion may lose information.
+        const CONVERTED = 1 << 11;
+        /// It holds data that does not travel and whose type may have a lifetime.
+        const MAY_BORROW = 1 << 12;
     }
 }
 
@@ -133,6 +139,23 @@ impl About {
         self.traits |= traits;
         self
     }
+
+    /// Notes a `skip` field of type `F`, which `is_generic` if it names a parameter of its holder.
+    pub fn with_skipped<F>(self, is_generic: bool) -> Self {
+        let mut traits = Traits::MADE_LOCALLY;
+        traits.set(Traits::SKIPS, size_of::<F>() > 0);
+        // Even an enum that looks plain to kernels then makes and drops fields as its variant changes.
+        traits.set(Traits::RESHAPED, matches!(&self.kind, Kind::Record(r) if r.is_tagged()));
+        self.with(traits).with_hidden::<F>(is_generic)
+    }
+
+    /// Notes a part of type `F` that the schema cannot look into. One of no size holds no reference.
+    pub fn with_hidden<F>(mut self, may_have_lifetime: bool) -> Self {
+        if may_have_lifetime && size_of::<F>() > 0 {
+            self.traits |= Traits::MAY_BORROW;
+        }
+        self
+    }
 }
 
 #[derive(Default)]
@@ -140,6 +163,7 @@ struct Definition {
     rust: &'static str,
     about: OnceLock<About>,
     reach: OnceLock<(Traits, bool)>,
+    owned: OnceLock<Traits>,
     row: OnceLock<Row>,
     plan: OnceLock<Result<Plan>>,
 }
@@ -218,6 +242,15 @@ impl Ty {
         self.reach().0.intersects(traits)
     }
 
+    /// The same, leaving out what lies behind shared pointers.
+    pub(crate) fn owns(self, traits: Traits) -> bool {
+        let owned = self.0.owned.get_or_init(|| {
+            let parts = self.reachable_through(|ty| !ty.is(Traits::SHARED));
+            parts.iter().map(|ty| ty.about().traits).collect()
+        });
+        owned.intersects(traits)
+    }
+
     pub(crate) fn is_recursive(self) -> bool {
         self.reach().1
     }
@@ -232,11 +265,17 @@ impl Ty {
 
     /// The type and all that it leads to, each once.
     pub(crate) fn reachable(self) -> Vec<Self> {
+        self.reachable_through(|_| true)
+    }
+
+    fn reachable_through(self, enters: fn(Self) -> bool) -> Vec<Self> {
         let mut seen = FxHashSet::from_iter([self]);
         let mut all = vec![self];
         let mut next = 0;
-        while let Some(ty) = all.get(next) {
-            all.extend(ty.parts().into_iter().filter(|&part| seen.insert(part)));
+        while let Some(&ty) = all.get(next) {
+            if enters(ty) {
+                all.extend(ty.parts().into_iter().filter(|&part| seen.insert(part)));
+            }
             next += 1;
         }
         all

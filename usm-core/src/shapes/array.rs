@@ -1,5 +1,6 @@
 //! Arrays, whose elements lie in the row itself.
 
+use crate::Sealed;
 use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Writer};
 use crate::path::probe::{List, NoFields};
 use crate::schema::{About, At, Kind, Registry, Site};
@@ -67,6 +68,7 @@ unsafe impl<T: DeviceDeep, const N: usize> DeviceDeep for [T; N] {
     }
 }
 
-impl<T, const N: usize> List for [T; N] {
+impl<T: DeviceDeep, const N: usize> List for [T; N] {
     type Element = T;
+    const SEALED: Sealed = Sealed;
 }

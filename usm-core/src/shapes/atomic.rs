@@ -6,48 +6,57 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 
 use super::{RawArray, Via, laid_out_as};
+use crate::Sealed;
 use crate::flatten::{DeviceDeep, Flow, Reader, Writer};
 use crate::path::probe::NoFields;
 use crate::schema::{About, At, Registry, Site, Traits};
 
-/// A type that `#[deep(atomic)]` applies to.
+/// A type that `#[deep(atomic)]` applies to. Name it in the bounds of generic code; only usm
+/// implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be `atomic`",
     label = "kernels have no atomics for this type",
     note = "`atomic` applies to `u32`, `i32` and `f32`, and to lists of them"
 )]
-pub trait Atomic {}
+pub trait Atomic {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+}
 
 /// True, if it compiles.
 pub const fn atomic<T: Atomic>() -> bool {
     true
 }
 
-impl Atomic for u32 {}
-impl Atomic for i32 {}
-impl Atomic for f32 {}
-impl<T: Atomic, const N: usize> Atomic for [T; N] {}
-impl<F, U: Atomic> Atomic for Via<F, U> {}
-
-macro_rules! lists {
-    ($($list:ty),*) => {$(impl<T: Atomic> Atomic for $list {})*};
+macro_rules! may_be_atomic {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Atomic for $ty {
+            const SEALED: Sealed = Sealed;
+        }
+    )*};
 }
 
-lists!(
-    Vec<T>,
-    VecDeque<T>,
-    Box<[T]>,
-    Rc<[T]>,
-    Arc<[T]>,
-    &[T],
-    RawArray<*const T>,
-    RawArray<*mut T>
-);
+may_be_atomic! {
+    [] u32;
+    [] i32;
+    [] f32;
+    [] AtomicU32;
+    [] AtomicI32;
+    [T: Atomic, const N: usize] [T; N];
+    [T: Atomic] Vec<T>;
+    [T: Atomic] VecDeque<T>;
+    [T: Atomic] Box<[T]>;
+    [T: Atomic] Rc<[T]>;
+    [T: Atomic] Arc<[T]>;
+    [T: Atomic] &[T];
+    [T: Atomic] RawArray<*const T>;
+    [T: Atomic] RawArray<*mut T>;
+    [F, U: Atomic] Via<F, U>;
+}
 
 macro_rules! atomics {
     ($($atomic:ident: $number:ident),*) => {$(
-        impl Atomic for $atomic {}
-
         // SAFETY: any thread may load and store it.
         unsafe impl DeviceDeep for $atomic {
             type Seen = $number;

@@ -3,7 +3,7 @@
 use std::cell::{Cell, Ref, RefCell};
 
 use super::laid_out_as;
-use crate::flatten::{Counter, DeviceDeep, Flow, Problem, Reader, Writer};
+use crate::flatten::{Counter, DeviceDeep, Flow, Problem, Reader, Writer, with_room_for};
 use crate::path::probe::NoFields;
 use crate::schema::{About, At, Registry, Site, Traits};
 
@@ -35,10 +35,12 @@ unsafe impl<T: DeviceDeep + Copy> DeviceDeep for Cell<T> {
     }
 
     fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
-        let mut value = self.get();
-        value.deep_update(site, at, reader)?;
-        self.set(value);
-        Ok(true)
+        with_room_for::<T, _>(|| {
+            let mut value = self.get();
+            value.deep_update(site, at, reader)?;
+            self.set(value);
+            Ok(true)
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::inline::Inline;
 use super::pointer::{Pointee, sent_through};
+use crate::Sealed;
 use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Rows, Writer, prefetch};
 use crate::path::probe::{List, NoFields};
 use crate::schema::{About, At, Kind, Registry, Site};
@@ -140,8 +141,9 @@ unsafe impl<T: DeviceDeep> DeviceDeep for VecDeque<T> {
 
 macro_rules! lists {
     ($($list:ty),*) => {$(
-        impl<T> List for $list {
+        impl<T: DeviceDeep> List for $list {
             type Element = T;
+            const SEALED: Sealed = Sealed;
         }
     )*};
 }

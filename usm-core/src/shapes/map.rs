@@ -1,29 +1,38 @@
 //! `HashMap` and `BTreeMap`: a list of ascending keys beside a list of values.
 
 use std::collections::{BTreeMap, HashMap};
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::inline::Inline;
+use crate::Sealed;
 use crate::flatten::record::record;
-use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Rows, Writer};
+use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Rows, Writer, with_room_for};
 use crate::path::probe::NoFields;
 use crate::schema::{About, At, Field, Form, Registry, Site, Traits};
 
 const KEYS: usize = 0;
 const VALUES: usize = 1;
 
-/// A type that kernels can search for, in the order of its `Ord`.
+/// A type that the keys of a map may have: an integer or a string. Kernels search for it in the order
+/// of its `Ord`. Name it in the bounds of generic code; only usm implements it.
 #[diagnostic::on_unimplemented(
     message = "a map with keys of type `{Self}` cannot travel to the device",
     label = "keys must be integers or strings",
     note = "send the entries as a `Vec` of pairs, or mark the field `#[deep(via = U)]`"
 )]
-pub trait Key: DeviceDeep + Ord + Hash {}
+pub trait Key: DeviceDeep<Seen = Self> + Ord + Hash {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+}
 
 macro_rules! keys {
-    ($($key:ty),*) => {$(impl Key for $key {})*};
+    ($($key:ty),*) => {$(
+        impl Key for $key {
+            const SEALED: Sealed = Sealed;
+        }
+    )*};
 }
 
 keys!(
@@ -106,7 +115,8 @@ fn rebuild<K: Key, V: DeviceDeep, M: FromIterator<(K, V)>>(
             });
             Ok((key, value.map_err(|problem| problem.in_element(index))?))
         };
-        keys.into_iter().enumerate().map(entry).collect()
+        // A map's node holds several values, and may pass through the stack too.
+        with_room_for::<[V; 4], _>(|| keys.into_iter().enumerate().map(entry).collect())
     })
 }
 
@@ -121,7 +131,10 @@ macro_rules! map {
             const COUNTED: bool = true;
 
             fn deep_describe(registry: &mut Registry) -> About {
-                describe::<K, V>(registry)
+                let about = describe::<K, V>(registry);
+                $(let is_usual = typeid::of::<$hasher>() == typeid::of::<RandomState>();
+                let about = about.with_hidden::<$hasher>(!is_usual);)?
+                about
             }
 
             fn deep_count(&self, site: &Site, counter: &mut Counter<'_>) -> Flow {

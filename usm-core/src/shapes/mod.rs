@@ -3,6 +3,7 @@
 //! Every impl here keeps the promises of [`DeviceDeep`](crate::DeviceDeep) in the same way: what it
 //! gives the counter is borrowed from the value, or held by the counter.
 #![allow(unsafe_code, reason = "`DeviceDeep` is an unsafe trait")]
+#![allow(private_interfaces, reason = "the traits are sealed")]
 
 mod array;
 mod atomic;
@@ -22,6 +23,7 @@ mod tuple;
 mod via;
 
 pub use atomic::{Atomic, atomic};
+pub use map::Key;
 pub use raw::{RawArray, RawLink};
 pub use via::Via;
 

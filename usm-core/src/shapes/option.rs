@@ -1,7 +1,7 @@
 //! `Option`: a word that is 1 for `Some`, and then the value.
 
 use crate::flatten::record::record;
-use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Writer};
+use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Writer, with_room_for};
 use crate::path::probe::NoFields;
 use crate::schema::{About, At, Field, Form, Registry, Site};
 
@@ -64,8 +64,7 @@ unsafe impl<T: DeviceDeep> DeviceDeep for Option<T> {
             (None, None) => Ok(()),
             _ => {
                 reader.may_reshape(site)?;
-                *self = Self::deep_read(site, at, reader)?;
-                Ok(())
+                with_room_for::<T, _>(|| Self::deep_read(site, at, reader).map(|new| *self = new))
             }
         }
     }

@@ -122,11 +122,16 @@ unsafe impl<P: Pointee + ?Sized> DeviceDeep for &P {
         Err(Problem::unbuildable("borrowed"))
     }
 
-    fn deep_update(&mut self, _: &Site, _: At, _: &mut Reader<'_>) -> Flow {
-        Ok(())
+    fn deep_update(&mut self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow {
+        self.deep_refresh(site, at, reader).map(drop)
     }
 
-    fn deep_refresh(&self, _: &Site, _: At, _: &mut Reader<'_>) -> Flow<bool> {
+    fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
+        if reader.visits_borrowed(site) {
+            let (rows, address) =
+                (P::find_rows(site, at, reader)?, std::ptr::from_ref(*self).addr());
+            reader.refresh_borrowed(address, rows, |reader| P::refresh_rows(self, rows, reader))?;
+        }
         Ok(true)
     }
 }

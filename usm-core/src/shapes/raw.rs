@@ -134,11 +134,17 @@ macro_rules! written_through {
         }
 
         fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
-            if P::WRITABLE
-                && let Some((start, rows)) = self.destination(site, at, reader)?
+            if P::WRITABLE {
+                if let Some((start, rows)) = self.destination(site, at, reader)? {
+                    // SAFETY: by the promise made to `new`; `destination` has checked the length.
+                    unsafe { reader.write_through(start, rows) }?;
+                }
+            } else if reader.visits_borrowed(site.parts.first().unwrap_or(site))
+                // Like any borrowed data, it is left alone where its shape differs.
+                && let Ok(Some((start, rows))) = self.destination(site, at, reader)
             {
-                // SAFETY: by the promise made to `new`; `destination` has checked the length.
-                unsafe { reader.write_through(start, rows) }?;
+                // SAFETY: as above.
+                unsafe { reader.refresh_through(start, rows) };
             }
             Ok(true)
         }

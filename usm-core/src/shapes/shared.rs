@@ -15,6 +15,10 @@ macro_rules! shared {
                 Self::as_ptr(self).addr()
             }
 
+            fn counts(&self) -> (usize, usize) {
+                (Self::strong_count(self), Self::weak_count(self))
+            }
+
             fn build(rows: Rows, reader: &mut Reader<'_>) -> Flow<Self> {
                 P::read_rows(rows, reader).map(Self::from)
             }
@@ -39,7 +43,7 @@ macro_rules! shared {
 
             fn deep_read(site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<Self> {
                 let rows = P::find_rows(site, at, reader)?;
-                reader.read_shared(rows)
+                reader.read_shared(site, at, rows)
             }
 
             fn deep_update(&mut self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow {
@@ -49,7 +53,7 @@ macro_rules! shared {
 
             fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
                 let rows = P::find_rows(site, at, reader)?;
-                Ok(reader.settle(rows, self)?.address() == self.address())
+                reader.refresh_shared((site, at), rows, self)
             }
         }
 

@@ -49,7 +49,7 @@ macro_rules! tuple {
                     rust: stringify!($n),
                     ..Field::new(concat!("_", $n), registry.of::<$T>())
                 }),*];
-                describe_struct("Tuple", vec![$(Ok(registry.of::<$T>())),*], fields, false)
+                describe_struct("Tuple", vec![$(Ok(registry.of::<$T>())),*], fields)
             }
 
             crate::__record_passes!();

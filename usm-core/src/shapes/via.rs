@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::TransparentWrapper;
 
 use super::laid_out_as;
-use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Writer, describe};
+use crate::flatten::{Counter, DeviceDeep, Flow, Reader, Writer, describe, with_room_for};
 use crate::path::probe::NoFields;
 use crate::schema::{About, At, Registry, Site, Traits};
 
@@ -39,7 +39,7 @@ unsafe impl<F: Clone + Into<U> + From<U>, U: DeviceDeep> DeviceDeep for Via<F, U
     const COUNTED: bool = U::COUNTED;
 
     fn deep_describe(registry: &mut Registry) -> About {
-        laid_out_as::<U>(registry).with(Traits::LOCAL)
+        laid_out_as::<U>(registry).with(Traits::LOCAL | Traits::CONVERTED)
     }
 
     fn deep_count(&self, site: &Site, counter: &mut Counter<'_>) -> Flow {
@@ -53,14 +53,35 @@ unsafe impl<F: Clone + Into<U> + From<U>, U: DeviceDeep> DeviceDeep for Via<F, U
 
     #[inline]
     fn deep_read(site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<Self> {
-        U::deep_read(site, at, reader).map(|value| Self::wrap(F::from(value)))
+        if let Some(unchanged) = reader.take_carried(site, at) {
+            return Ok(unchanged);
+        }
+        with_room_for::<U, _>(|| U::deep_read(site, at, reader).map(|u| Self::wrap(F::from(u))))
+    }
+
+    /// A field that converts to what the device holds is left alone, since the way back may be lossy.
+    fn deep_update(&mut self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow {
+        if self.is_current(site, at, reader)? {
+            return Ok(());
+        }
+        with_room_for::<Self, _>(|| Self::deep_read(site, at, reader).map(|new| *self = new))
     }
 
     fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
+        let is_current = self.is_current(site, at, reader)?;
+        if is_current {
+            reader.carry(site, at, || Self::wrap(self.0.clone()));
+        }
+        Ok(is_current)
+    }
+}
+
+impl<F: Clone + Into<U>, U: DeviceDeep> Via<F, U> {
+    fn is_current(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
         // What is written to the cells of a copy would not reach the field.
         if describe::<U>().reaches(Traits::MUTABLE | Traits::RAW) {
             return Ok(false);
         }
-        U::deep_refresh(&self.0.clone().into(), site, at, reader)
+        with_room_for::<(F, U), _>(|| U::deep_refresh(&self.0.clone().into(), site, at, reader))
     }
 }

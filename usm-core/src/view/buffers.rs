@@ -51,13 +51,15 @@ impl<E: DeviceDeep> View<'_, Vec<E>> {
     ) -> Result<()> {
         let (held, mut work) = (self.held, Work::default());
         let strip = self.strip_for(buffer, offset, (BufferUsages::COPY_SRC, "COPY_SRC"))?;
-        self.note_written(&*self.resolve()?)?;
+        let resolved = self.resolve()?;
+        self.note_written(&resolved)?;
         if let Some(words) = strip.contiguous() {
             work.copy_in(buffer, offset / 4, &held.storage, words);
         } else {
             let packed = self.packed(&strip)?;
             work.copy_in(buffer, offset / 4, &packed, 0..strip.len() as u32);
-            movers::scatter(&mut work, held, &[strip], &packed, 0)?;
+            let strips = self.without_repeats(&resolved, vec![strip])?;
+            movers::scatter(&mut work, held, &strips, &packed, 0)?;
         }
         held.context.record(encoder, work, [&held.storage])
     }

@@ -5,16 +5,15 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::entrance::segments_beneath;
 use super::outline::Outline;
 use super::resolve::ALL_LISTS;
 use super::rows::{Match, Rows};
 use super::selection::Strip;
 use super::{Resolved, Structure, View, movers};
-use crate::device::{Courier, SMALL, Sealed, When, Work};
+use crate::device::{Courier, SMALL, When, Work};
 use crate::flatten::{Flat, describe, flatten};
 use crate::schema::Tables;
-use crate::{DeviceDeep, Error, Result};
+use crate::{DeviceDeep, Error, Result, Sealed};
 
 /// What [`View::write`] takes for a view of a `U`: a `U`, or a slice or an array for a `Vec`.
 pub trait Contents<U> {
@@ -94,7 +93,7 @@ impl<U: DeviceDeep> View<'_, U> {
     {
         let (held, resolved) = (self.held, self.resolve_lists(ALL_LISTS)?);
         let strip = Strip::whole(&Structure::of(held).selected(&resolved)?.leaves);
-        let image = flatten(&scalar)?;
+        let image = flatten(&scalar)?.0;
         let pattern = match (describe::<U::Scalar>().row().bytes, image.words()) {
             (1, words) => [words[0] * 0x0101_0101; 2],
             (2, words) => [words[0] * 0x0001_0001; 2],
@@ -121,9 +120,11 @@ impl<U: DeviceDeep> View<'_, U> {
         if let Some(matches) = matches {
             // The shapes agree, but rows are shared differently, which only the host can sort out.
             let values = movers::get(source.held, &theirs.values(), When::Needed)?.to_vec()?;
-            movers::put(held, &ours.values(), &ours.pack(&theirs.filled(&values), &matches))?;
+            let packed = ours.pack(&theirs.filled(&values), &matches);
+            movers::put(held, &self.without_repeats(&resolved, ours.values())?, &packed)?;
         } else {
-            movers::copy(&mut work, (source.held, &theirs.values()), (held, &ours.values()))?;
+            let to = self.without_repeats(&resolved, ours.values_by_table())?;
+            movers::copy(&mut work, (source.held, &theirs.values_by_table()), (held, &to))?;
         }
         held.context.push(work)
     }
@@ -133,16 +134,16 @@ impl<U: DeviceDeep> View<'_, U> {
         let (resolved, outline) = self.outline()?;
         let flat = Flat::count(outline.skeleton.plan, value)?;
         self.note_written(&resolved)?;
-        let strips = outline.values();
+        let strips = self.without_repeats(&resolved, outline.values())?;
         if outline.as_flat_list().is_some() && movers::packed_len(&strips) > SMALL as u64 {
-            return self.store_flat(&outline, &flat);
+            return self.store_flat(&outline, &strips, &flat);
         }
         let rows = Rows::of(&flat)?;
         movers::put(self.held, &strips, &outline.pack(&rows, &self.matches(&outline, &rows)?))
     }
 
     /// Sends a long list with no links on every core, and only then lets it into the box.
-    fn store_flat(&self, outline: &Outline, flat: &Flat<'_>) -> Result<()> {
+    fn store_flat(&self, outline: &Outline, strips: &[Strip], flat: &Flat<'_>) -> Result<()> {
         let context = &self.held.context;
         let tables = Tables::of_whole_rows(flat.plan, &flat.rows)?;
         let header = parking_lot::Mutex::new(Vec::new());
@@ -163,8 +164,16 @@ impl<U: DeviceDeep> View<'_, U> {
             &Rows { plan: flat.plan, tables: vec![header.into_inner(), Vec::new()] },
         )?;
         let mut work = Work::default();
-        movers::scatter(&mut work, self.held, &outline.values(), &packed, tables.regions[1].base)?;
+        movers::scatter(&mut work, self.held, strips, &packed, tables.regions[1].base)?;
         context.push(work)
+    }
+
+    pub(super) fn without_repeats(
+        &self,
+        view: &Resolved,
+        strips: Vec<Strip>,
+    ) -> Result<Vec<Strip>> {
+        Structure::of(self.held).without_repeats(view, strips)
     }
 
     fn outline(&self) -> Result<(Arc<Resolved>, Arc<Outline>)> {
@@ -192,7 +201,7 @@ impl<U: DeviceDeep> View<'_, U> {
             return Err(self.error("it is the count of a C array, which belongs to the shape"));
         }
         self.held.note_written(|| {
-            let beneath = segments_beneath(plan, leaf.site).into_iter();
+            let beneath = plan.segments_beneath(leaf.site).into_iter();
             let beneath = beneath.map(|segment| (segment, 0..plan.segments[segment].site.bytes));
             beneath.chain([(leaf.segment, leaf.bytes.clone())]).collect()
         });

@@ -9,7 +9,7 @@ use super::selection::Selection;
 use super::structure::Structure;
 use crate::device::{Entrance, Held, Words};
 use crate::lower::{Extent, Hop, Root};
-use crate::schema::{Kind, Plan, Site, Ty};
+use crate::schema::{Plan, Ty};
 
 /// For a kernel, which is compiled for the hops that the elements take.
 pub(super) fn of(plan: &Plan, route: &Route, head: Cursor) -> Entrance {
@@ -37,25 +37,11 @@ pub(super) fn of(plan: &Plan, route: &Route, head: Cursor) -> Entrance {
         hops: route.hops.iter().map(|hop| hop.0).collect(),
     };
     let words = handle.into_iter().chain(route.hops.iter().flat_map(|hop| hop.1)).collect();
-    Entrance { root, words, pitch: spot.pitch }
+    Entrance::new(root, words, spot.pitch)
 }
 
 fn root_type(plan: &Plan, spot: &Spot) -> Ty {
     if spot.is_row { plan.tables[spot.table].ty } else { spot.ty() }
-}
-
-/// The segments that the lists and links of a part lead to, at any depth.
-pub(super) fn segments_beneath(plan: &Plan, site: &Site) -> Vec<usize> {
-    let (mut found, mut sites) = (Vec::new(), vec![site]);
-    while let Some(site) = sites.pop() {
-        sites.extend(&site.parts);
-        if matches!(site.ty.kind(), Kind::List(_) | Kind::Link(_)) && !found.contains(&site.segment)
-        {
-            found.push(site.segment);
-            sites.push(&plan.target(site).site);
-        }
-    }
-    found
 }
 
 impl Resolved {
@@ -67,7 +53,7 @@ impl Resolved {
         columns: &[(usize, Range<u32>)],
     ) -> Vec<(usize, Range<u32>)> {
         let spot = &self.route.levels[0].spot;
-        let (beneath, own_plan) = (segments_beneath(plan, spot.site), root_type(plan, spot).plan());
+        let (beneath, own_plan) = (plan.segments_beneath(spot.site), root_type(plan, spot).plan());
         let mut written = Vec::new();
         for (segment, bytes) in columns {
             let start = spot.bytes.start;
@@ -91,11 +77,8 @@ impl Resolved {
         let (mut narrow, mut pitch) = ([0, u32::MAX, 1], self.leaf().pitch);
         let mut ops = match levels {
             [_] => {
-                return Some(Entrance {
-                    root,
-                    words: Words::from_slice(&[self.head.at, self.head.first]),
-                    pitch,
-                });
+                let words = Words::from_slice(&[self.head.at, self.head.first]);
+                return Some(Entrance::new(root, words, pitch));
             }
             [_, leaf] => &leaf.ops[..],
             [_, rows, leaf] if leaf.ops.is_empty() && root.hops.contains(&Hop::Narrow) => {
@@ -103,7 +86,15 @@ impl Resolved {
             }
             _ => return None,
         };
+        let mut stand_in = None;
         if levels.len() == 3 {
+            // A path sees through cells, so the numbers of a block may lie in a table of cells.
+            let declared = root.ty.bare().parts()[0];
+            let actual = held.tables.plan.tables[self.leaf().table].ty;
+            if declared != actual && declared.is_recursive() {
+                return None;
+            }
+            stand_in = Some((declared, actual));
             if let [before @ .., Op::Narrow(span)] = ops {
                 (ops, narrow) = (before, span_words(*span));
             }
@@ -141,10 +132,12 @@ impl Resolved {
                 [0, (4 * at + selection.byte) / bytes, list.len, distance.wrapping_mul(4 / bytes)]
             }
         };
-        Some(Entrance {
-            root,
-            words: handle.into_iter().chain(jump).chain(narrow).collect(),
-            pitch,
-        })
+        let words = handle.into_iter().chain(jump).chain(narrow).collect();
+        Some(Entrance { root, words, pitch, stand_in })
+    }
+
+    /// Whether it selects the counts of C arrays, which belong to the shape.
+    pub fn is_fixed(&self) -> bool {
+        self.leaf().fixed
     }
 }

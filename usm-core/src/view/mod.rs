@@ -10,10 +10,12 @@ mod edit;
 mod entrance;
 mod movers;
 mod outline;
+mod page_cache;
 mod pending;
 mod ragged;
 mod reading;
 mod reduce;
+mod repeats;
 mod replace;
 mod resolve;
 mod route;
@@ -88,6 +90,10 @@ impl<'a, U: DeviceDeep> View<'a, U> {
 
     /// Builds what the view selects. It fails as [`download`](crate::DeviceBox::download) does.
     pub fn read(&self) -> Result<U> {
+        Ok(*self.read_boxed()?)
+    }
+
+    pub(crate) fn read_boxed(&self) -> Result<Box<U>> {
         self.reading(When::Needed)?.finish(read_value)
     }
 

@@ -97,6 +97,7 @@ impl Mover<'_> {
         let table = (!selection.is_even()).then(|| table(held, selection)).transpose()?;
         let mut call = Call::default();
         call.arrangement.trusted = self.trusted;
+        call.subject = Some(held);
         call.inline(describe::<Walk>(), bytemuck::cast_slice(&[self.walk]))?;
         for (storage, words) in [data, table.map_or(data, |table| (table, table.words)), other] {
             call.raw(storage, words)?;
@@ -121,8 +122,8 @@ fn table<'a>(held: &Held, selection: &'a Selection) -> Result<&'a Storage> {
         *end += list.len;
         Some([*end, list.at, list.first])
     });
-    let words: Vec<_> =
-        lists.flatten().chain(selection.ops.iter().flat_map(|op| op.words())).collect();
+    let ops = selection.ops.iter().flat_map(|op| op.words());
+    let words: Vec<_> = lists.flatten().chain(ops).chain(selection.mask.iter().copied()).collect();
     let table =
         held.context.allocate(words.len() as u64, || "the view selects too many lists".into())?;
     Courier::new(&held.context, words.len() as u64)?.send_words(&table, 0, &words)?;

@@ -27,7 +27,15 @@ fn gather(i: u32, walk: Walk, data: Vec<u32>, table: Vec<u32>, other: Vec<u32>) 
     other[walk.offset + i] = word;
 }
 
+// Whether a later element has the same place. The mask, if there is one, ends the table.
+fn is_masked(element: u32, walk: Walk, table: Vec<u32>) -> bool {
+    let word = 3u * walk.lists + 4u * walk.ops + element / 32u;
+    if TABLED == 0u || word >= table.len { return false; }
+    return extractBits(table[word], element % 32u, 1u) != 0u;
+}
+
 fn scatter(i: u32, walk: Walk, data: Vec<u32>, table: Vec<u32>, other: Vec<u32>) {
+    if is_masked((walk.skip + i) / walk.width, walk, table) { return; }
     data[address(walk.skip + i, walk, data, table)] = given(i, walk, other);
 }
 
@@ -36,6 +44,7 @@ fn scatter_narrow(i: u32, walk: Walk, data: Vec<u32>, table: Vec<u32>, other: Ve
     for (var k = 0u; k < 4u / BYTES; k++) {
         let element = (walk.skip + i) * (4u / BYTES) + k;
         if element >= walk.count { break; }
+        if is_masked(element, walk, table) { continue; }
         let place = locate(element, walk, data, table);
         var old = atomicLoad(&data[place.at]);
         loop {

@@ -133,6 +133,18 @@ impl Outline {
         self.parts.iter().flat_map(Part::values).collect()
     }
 
+    /// The same, in an order that depends on the skeleton alone, and not on which of its rows the path
+    /// selected and which their links led to. Packed, equal skeletons then give equal layouts.
+    pub fn values_by_table(&self) -> Vec<Strip> {
+        let with_table = |part: &Part| {
+            let table = part.table;
+            part.values().into_iter().map(move |strip| (table, strip))
+        };
+        let mut strips: Vec<_> = self.parts.iter().flat_map(with_table).collect();
+        strips.sort_by_key(|(table, strip)| (*table, strip.words.start));
+        strips.into_iter().map(|(_, strip)| strip).collect()
+    }
+
     /// The whole value, from its [`values`](Self::values).
     pub fn filled(&self, mut packed: &[u32]) -> Rows {
         let mut rows = self.skeleton.clone();

@@ -35,17 +35,17 @@ impl<U: DeviceDeep> Pending<U> {
     pub fn try_take(&mut self) -> Result<Option<U>> {
         let download = &self.reading.as_ref().ok_or_else(taken)?.download;
         match download.context.has_landed(&download.flight)? {
-            true => self.take().map(Some),
+            true => Ok(Some(*self.take()?)),
             false => Ok(None),
         }
     }
 
     /// Blocks until the value has arrived.
     pub fn wait(mut self) -> Result<U> {
-        self.take()
+        Ok(*self.take()?)
     }
 
-    fn take(&mut self) -> Result<U> {
+    fn take(&mut self) -> Result<Box<U>> {
         self.reading.take().ok_or_else(taken)?.finish(read_value)
     }
 }

@@ -49,6 +49,7 @@ impl Reading {
     /// Starts to read what `trail` selects, which is a value of the root of `plan`.
     pub fn start(held: &Held, trail: &Trail, plan: &'static Plan, when: When) -> Result<Self> {
         held.check()?;
+        held.context.collect_faults(&held.mark);
         let structure = match when {
             When::Needed => Structure::of(held),
             When::Now => Structure::without_waiting(held),
@@ -81,7 +82,7 @@ impl Reading {
         download.context.report(&mark, &download.flight)?;
         let (outline, values) = match form {
             Form::Whole(tables) => {
-                return build(Source { tables: &tables, pages: &download, suspect });
+                return build(Source::new(&tables, &download, suspect));
             }
             Form::Elements(tables, header) => {
                 let pages = WithHeader(
@@ -89,12 +90,12 @@ impl Reading {
                     &header,
                     (tables.regions[0].base >> download.shift()) as usize,
                 );
-                return build(Source { tables: &tables, pages: &pages, suspect });
+                return build(Source::new(&tables, &pages, suspect));
             }
             Form::Values(outline) => (outline, download.to_vec()?),
             Form::Everything { tables, known, paths, trail, plan } => {
                 let image = Image::new(tables.clone(), download.to_vec()?, suspect);
-                let structure = Structure::new(&tables, &known, &paths, image.into());
+                let structure = Structure::new(&tables, &known, &paths, Some(image));
                 let outline = structure.outline(&*structure.resolve(&trail, 0)?, plan)?.clone();
                 let values = structure.words(&outline.values())?;
                 (outline, values)

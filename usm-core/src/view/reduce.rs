@@ -3,9 +3,9 @@
 
 use super::movers::{LOCATE, Mover, Walk};
 use super::{Structure, View};
-use crate::device::{Download, Sealed, When, Work};
+use crate::device::{Download, When, Work};
 use crate::schema::Scalar;
-use crate::{DeviceDeep, Error, Result};
+use crate::{DeviceDeep, Error, Result, Sealed};
 
 const MOST_GROUPS: u32 = 2048;
 const SIGN: u64 = 1 << 63;
@@ -15,7 +15,7 @@ const SIGN: u64 = 1 << 63;
     message = "a list of `{Self}` cannot be reduced",
     note = "select integers or floats, as in `at![nodes[..].rank]`"
 )]
-pub trait Number: DeviceDeep {
+pub trait Number: DeviceDeep<Seen = Self> {
     /// `u64` or `i64` for an integer, and the type itself for a float.
     type Sum: Number;
 
@@ -144,6 +144,7 @@ impl<N: Number> View<'_, Vec<N>> {
         };
         let (mut work, out) = (Work::default(), context.temporary((2 * groups).into())?);
         mover.run(&mut work, held, selection, (&out, out.words))?;
+        context.collect_faults(&held.mark);
         let download = Download::of(context, work, &out, 2 * groups, When::Needed)?;
         context.report(&held.mark, &download.flight)?;
         let words = download.to_vec()?;

@@ -5,19 +5,26 @@ use parking_lot::Mutex;
 use super::cursor::Cursor;
 use super::outline::Outline;
 use super::resolve::Selected;
-use super::route::{Router, Spot};
+use super::route::{Route, Router, Spot};
 use super::selection::{Selection, Strip};
 use super::space::{Owned, Place, Space};
 use super::trail::Leg;
 use super::{Paths, Structure, Trail, movers};
 use crate::device::{CAN_BLOCK, Courier, Held, Known, Notes, Storage, Work, too_large};
 use crate::flatten::Flat;
-use crate::schema::{Plan, Region, Tables, Traits};
+use crate::schema::{Plan, Region, Tables, Traits, Ty};
 use crate::{Error, Result};
 
-pub(crate) fn replace(held: &mut Held, trail: &Trail, mut flat: Flat<'_>) -> Result<()> {
+/// `count` counts the new value, given the type of its place if that is behind a shared pointer.
+pub(crate) fn replace<'a>(
+    held: &mut Held,
+    trail: &Trail,
+    count: impl FnOnce(Option<Ty>) -> Result<Flat<'a>>,
+) -> Result<()> {
     held.check()?;
     held.context.driver.check()?;
+    let spot = route(held, trail)?.levels.remove(0).spot;
+    let mut flat = count(spot.is_shared.then(|| held.tables.plan.tables[spot.table].ty))?;
     let (words, is_wasteful) = (held.tables.words, may_compact(held, 0));
     match attempt(held, trail, &mut flat) {
         Err(Error::TooLarge { .. }) if is_wasteful && !held.is_broken => {
@@ -37,7 +44,8 @@ pub(crate) fn replace(held: &mut Held, trail: &Trail, mut flat: Flat<'_>) -> Res
 }
 
 fn attempt(held: &mut Held, trail: &Trail, flat: &mut Flat<'_>) -> Result<()> {
-    let (cursor, spot) = find(held, trail)?;
+    let route = route(held, trail)?;
+    let (cursor, spot) = (Structure::of(held).head(trail, &route)?, route.levels[0].spot.clone());
     let place = place(held.tables.regions[spot.table], cursor, &spot);
     let (old, leaks) = old_rows(held, place, Selection::one(cursor, spot.clone()), flat.plan)?;
 
@@ -52,19 +60,17 @@ fn attempt(held: &mut Held, trail: &Trail, flat: &mut Flat<'_>) -> Result<()> {
     let homes = homes(held.tables.plan, flat);
     let (tables, first_rows) = make_room(held, &mut space, flat, &homes)?;
     let (storage, mut known) = relocate(held, &tables)?;
-    let owned = homes.iter().zip(&first_rows).zip(&flat.rows);
-    let owned: Owned = owned
-        .filter_map(|((home, &first), &len)| Some(((*home)?, first..first + len as u32)))
-        .collect();
-    owned.iter().map(|rows| rows.0).chain([spot.table]).for_each(|table| known.even[table] = None);
+    flat.start_at(&first_rows);
+    flat.back_link = place.row;
+    let (owned, unused) = divide(flat, &homes, &first_rows);
+    space.free(&unused);
+    homes.iter().flatten().chain([&spot.table]).for_each(|&table| known.even[table] = None);
 
     let context = held.context.clone();
-    let words = owned
-        .iter()
+    let words = (owned.iter().chain(&unused))
         .map(|(table, rows)| rows.len() as u64 * u64::from(tables.regions[*table].bytes) / 4);
     let courier = Courier::new(&context, words.sum())?;
     held.is_broken = storage.windows[0].id == held.storage.windows[0].id;
-    flat.start_at(&first_rows);
     let (notes, root) = (Notes::amending(&tables, known), Mutex::new(Vec::new()));
     let regions: Vec<_> =
         homes.iter().map(|home| home.map(|table| tables.regions[table])).collect();
@@ -90,7 +96,8 @@ fn attempt(held: &mut Held, trail: &Trail, flat: &mut Flat<'_>) -> Result<()> {
     Ok(())
 }
 
-fn find(held: &Held, trail: &Trail) -> Result<(Cursor, Spot)> {
+/// The way to the place, if it is one that can be replaced.
+fn route(held: &Held, trail: &Trail) -> Result<Route> {
     let (legs, error) = (trail.legs(), |problem| trail.error(held.tables.plan.root, problem));
     if legs.contains(&Leg::Each) {
         return Err(error(
@@ -98,13 +105,13 @@ fn find(held: &Held, trail: &Trail) -> Result<(Cursor, Spot)> {
         ));
     }
     let route = Router::new(&held.tables, &held.known, &legs).finish();
-    let spot = route.levels[0].spot.clone();
+    let spot = &route.levels[0].spot;
     if spot.fixed || spot.is_raw {
         return Err(error(
             "a C array and its count change together; replace the struct that holds them",
         ));
     }
-    Ok((Structure::of(held).head(trail, &route)?, spot))
+    Ok(route)
 }
 
 /// Narrow rows, which have no stride, count as words of row 0.
@@ -142,11 +149,35 @@ fn old_rows(
 }
 
 /// The box's table for each table of the new value that has rows to send. The root's own row goes to
-/// the place, so its table is sent only if links may lead there.
+/// the place, so its table is sent only if it has others.
 fn homes(plan: &Plan, flat: &Flat<'_>) -> Vec<Option<usize>> {
-    let is_sent = |table: usize| flat.rows[table] > 0 && (table > 0 || flat.plan.returns_to_root());
+    let is_sent = |table: usize| match table {
+        0 => flat.plan.root.is_recursive() && flat.rows[0] > 1,
+        _ => flat.rows[table] > 0,
+    };
     let tables = flat.plan.tables.iter().enumerate();
     tables.map(|(n, table)| plan.table_of(table.ty).filter(|_| is_sent(n))).collect()
+}
+
+/// Divides the rows that were taken into those that links lead to, and the rest. Only the first can
+/// be found again by following links, so the rest must be freed at once.
+fn divide(flat: &Flat<'_>, homes: &[Option<usize>], first_rows: &[u32]) -> (Owned, Owned) {
+    let mut gaps = flat.padding();
+    gaps.push((0, first_rows[0]..first_rows[0] + 1));
+    gaps.sort_unstable_by_key(|(table, rows)| (*table, rows.start));
+    let (mut owned, mut unused) = (Owned::new(), Owned::new());
+    for (table, home) in homes.iter().enumerate() {
+        let Some(home) = *home else { continue };
+        let mut start = first_rows[table];
+        for (_, gap) in gaps.iter().filter(|gap| gap.0 == table) {
+            owned.push((home, start..gap.start));
+            unused.push((home, gap.clone()));
+            start = gap.end;
+        }
+        owned.push((home, start..first_rows[table] + flat.rows[table] as u32));
+    }
+    owned.retain(|(_, rows)| !rows.is_empty());
+    (owned, unused)
 }
 
 /// Takes rows for the new value. Gives the tables that have room for them, and the first in each.
@@ -221,7 +252,7 @@ fn may_compact(held: &Held, words: u32) -> bool {
 /// Packs the value afresh, by way of the host, and so drops every row that nothing leads to.
 fn compact(held: &mut Held) -> Result<()> {
     let (plan, paths) = (held.tables.plan, Paths::default());
-    let structure = Structure::new(&held.tables, &held.known, &paths, held.image()?.into());
+    let structure = Structure::new(&held.tables, &held.known, &paths, Some(held.image()?));
     let root = Selection::one(Cursor::default(), Spot::row(&held.tables, 0));
     let outline =
         Outline::of(&structure, &Selected { lens: Vec::new(), leaves: root.into() }, plan, true)?;

@@ -19,7 +19,6 @@ use crate::schema::{Plan, Traits};
 
 /// About the most bytes that are spent on the paths of one box. Past that they are all forgotten.
 const KEPT_BYTES: usize = 128 << 20;
-const BYTES_EACH: usize = 4 << 10;
 
 /// Asks for a route that goes into every list.
 pub(super) const ALL_LISTS: usize = usize::MAX;
@@ -38,9 +37,10 @@ impl Paths {
 
     fn keep(&self, key: (Trail, usize), new: Resolved) -> Arc<Resolved> {
         let mut resolved = self.resolved.lock();
-        if self.bytes.fetch_add(BYTES_EACH, Ordering::Relaxed) > KEPT_BYTES {
+        let bytes = key.0.resolved_bytes();
+        if self.bytes.fetch_add(bytes, Ordering::Relaxed) > KEPT_BYTES {
             resolved.clear();
-            self.bytes.store(BYTES_EACH, Ordering::Relaxed);
+            self.bytes.store(bytes, Ordering::Relaxed);
         }
         resolved.entry(key).or_insert(new.into()).clone()
     }
@@ -97,10 +97,8 @@ impl Structure<'_> {
         if let Some(resolved) = find(&key) {
             return Ok(resolved);
         }
-        let earlier = trail.earlier().map(|trail| (trail, 0));
-        for key in
-            earlier.take_while(|key| find(key).is_none()).collect::<Vec<_>>().into_iter().rev()
-        {
+        let earlier = trail.earlier_with_inner_steps().map(|trail| (trail, 0));
+        for key in earlier.filter(|key| find(key).is_none()) {
             let resolved = self.check_path(&key.0, 0)?;
             self.paths.keep(key, resolved);
         }

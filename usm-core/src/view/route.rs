@@ -22,6 +22,8 @@ pub(super) struct Spot {
     pub bytes: Range<u32>,
     pub in_array: bool,
     pub is_row: bool,
+    /// Whether it is the whole pointee of a shared pointer.
+    pub is_shared: bool,
     /// Whether it belongs to the shape.
     pub fixed: bool,
     /// Whether it is a raw pointer, whose count lies beside it.
@@ -40,6 +42,7 @@ impl Spot {
             bytes: 0..site.bytes,
             in_array: false,
             is_row: true,
+            is_shared: false,
             fixed: false,
             is_raw: false,
         }
@@ -65,6 +68,8 @@ pub(super) struct Route {
     pub levels: Vec<Level>,
     /// All levels but the first, for a kernel, with three words each.
     pub hops: SmallVec<[(Hop, [u32; 3]); 4]>,
+    /// Whether elements go through a shared pointer, so that two may reach one place.
+    pub may_repeat: bool,
 }
 
 pub(super) struct Router<'a> {
@@ -78,7 +83,7 @@ impl<'a> Router<'a> {
     pub fn new(tables: &'a Tables, known: &'a Known, legs: &[Leg]) -> Self {
         let level =
             Level { ops: Vec::new(), spot: Spot::row(tables, 0), spacing: None, can_fail: false };
-        let done = Route { levels: Vec::new(), hops: SmallVec::new() };
+        let done = Route { levels: Vec::new(), hops: SmallVec::new(), may_repeat: false };
         let mut router = Self { tables, known, done, level };
         legs.iter().for_each(|leg| router.take(*leg));
         if !legs.is_empty() {
@@ -148,6 +153,7 @@ impl<'a> Router<'a> {
             let start = spot.bytes.start + site.offset;
             spot.bytes = start..start + site.bytes;
         }
+        spot.is_shared = false;
         spot.fixed |= record.fields[n].fixed;
         (spot.site, spot.is_row, spot.is_raw) = (site, false, record.fields[n].ty.is(Traits::RAW));
         n
@@ -161,6 +167,8 @@ impl<'a> Router<'a> {
     fn descend(&mut self) -> u32 {
         let site = self.level.spot.site;
         self.level.spot = Spot::row(self.tables, site.segment);
+        self.level.spot.is_shared = site.shared && matches!(site.ty.kind(), Kind::Link(_));
+        self.done.may_repeat |= site.shared && !self.done.levels.is_empty();
         self.level.spacing = Some(Spacing::of_rows(self.tables.target(site)));
         self.tables.target(site).base
     }
@@ -179,6 +187,7 @@ impl<'a> Router<'a> {
             _ if self.level.spacing.is_some() => return,
             Kind::Array(_, len) => {
                 (spot.site, spot.is_row, spot.in_array) = (&spot.site.parts[0], false, true);
+                spot.is_shared = false;
                 self.level.spacing = Some(Spacing::within_row(spot.site.bytes, spot.pitch));
                 Op::Array { len: saturate(*len) }
             }

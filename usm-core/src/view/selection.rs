@@ -23,7 +23,11 @@ pub(super) struct Selection {
     /// Where the operations lead.
     pub spot: Spot,
     pub count: u32,
-    /// The lists and the operations on the device, once a kernel has needed them.
+    /// A bit for each element that a write passes over. Empty if there are none.
+    pub mask: Vec<u32>,
+    /// The same with a mask, if it needs one to be written. See [`super::repeats`].
+    pub masked: OnceLock<Option<Arc<Self>>>,
+    /// The lists, the operations and the mask on the device, once a kernel has needed them.
     pub table: OnceLock<Storage>,
 }
 
@@ -39,21 +43,22 @@ impl Selection {
             follows
         });
         lists.shrink_to_fit();
-        let (count, table) = (count as u32, OnceLock::new());
-        Ok(Self { lists, spacing, byte: 0, ops: Vec::new(), spot, count, table })
+        Ok(Self::of_lists(lists, spacing, spot, count as u32))
+    }
+
+    fn of_lists(lists: Vec<Cursor>, spacing: Spacing, spot: Spot, count: u32) -> Self {
+        let (ops, mask, masked, table) = Default::default();
+        Self { lists, spacing, byte: 0, ops, spot, count, mask, masked, table }
     }
 
     pub fn one(place: Cursor, spot: Spot) -> Self {
-        let (lists, spacing) = (vec![Cursor::list(place.at, 0, 1)], Spacing::default());
-        Self {
-            lists,
-            spacing,
-            byte: place.first,
-            ops: Vec::new(),
-            spot,
-            count: 1,
-            table: OnceLock::new(),
-        }
+        let lists = vec![Cursor::list(place.at, 0, 1)];
+        Self { byte: place.first, ..Self::of_lists(lists, Spacing::default(), spot, 1) }
+    }
+
+    pub fn with_mask(&self, mask: Vec<u32>) -> Self {
+        let lists = Self::of_lists(self.lists.clone(), self.spacing, self.spot.clone(), self.count);
+        Self { byte: self.byte, ops: self.ops.clone(), mask, ..lists }
     }
 
     /// Takes each element, which has been through no operation yet, through `ops`.
@@ -98,7 +103,7 @@ impl Selection {
 
     /// Whether one list says it all.
     pub fn is_even(&self) -> bool {
-        self.lists.len() <= 1 && self.ops.is_empty()
+        self.lists.len() <= 1 && self.ops.is_empty() && self.mask.is_empty()
     }
 
     /// The first address and the distance to the next, if that holds for all.

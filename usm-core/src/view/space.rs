@@ -84,7 +84,11 @@ impl Space {
                 && place.word < other.word + other.ty.row().words() as u32;
             !(same_row && overlaps || place.is_among(rows) || other.is_among(owned))
         });
-        for (table, rows) in owned {
+        self.free(owned);
+    }
+
+    pub(super) fn free(&mut self, rows: &Owned) {
+        for (table, rows) in rows {
             self.table(*table).free_range(rows.start.into()..rows.end.into());
         }
     }

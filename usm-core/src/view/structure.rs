@@ -1,19 +1,20 @@
 //! Learning the lengths and links of a box: from what the host keeps, or else from the device.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use super::Paths;
 use super::cursor::{Cursor, Stop, final_step};
 use super::movers::{self, Mover, Walk};
+use super::page_cache::PageCache;
 use super::selection::{Selection, Strip};
 use crate::device::{Download, Held, Known, When, Work};
 use crate::flatten::Image;
 use crate::schema::Tables;
 use crate::{Error, Result};
 
-/// After this many round trips the data is deep, and it is quicker to fetch the whole box.
-const ROUND_TRIPS: u32 = 32;
+/// After this many round trips the data is deep, and it is quicker to fetch whole pages.
+const ROUND_TRIPS: u32 = 16;
 
 pub(crate) struct Structure<'a> {
     pub(super) tables: &'a Tables,
@@ -21,7 +22,9 @@ pub(crate) struct Structure<'a> {
     pub(super) paths: &'a Paths,
     /// The box, if the device may be waited for.
     device: Option<&'a Held>,
-    image: OnceCell<Image>,
+    /// The whole box, if it has been fetched.
+    image: Option<Image>,
+    pages: RefCell<PageCache>,
     round_trips: Cell<u32>,
 }
 
@@ -35,16 +38,17 @@ impl<'a> Structure<'a> {
 
     /// One that fails where it would have to ask the device.
     pub(super) fn without_waiting(held: &'a Held) -> Self {
-        Self::new(&held.tables, &held.known, &held.paths, OnceCell::new())
+        Self::new(&held.tables, &held.known, &held.paths, None)
     }
 
     pub(super) fn new(
         tables: &'a Tables,
         known: &'a Known,
         paths: &'a Paths,
-        image: OnceCell<Image>,
+        image: Option<Image>,
     ) -> Self {
-        Self { tables, known, paths, device: None, image, round_trips: Cell::new(0) }
+        let (pages, round_trips) = Default::default();
+        Self { tables, known, paths, device: None, image, pages, round_trips }
     }
 
     pub(super) fn needed_device(&self) -> bool {
@@ -52,9 +56,10 @@ impl<'a> Structure<'a> {
     }
 
     pub(super) fn word(&self, address: u32) -> Option<u32> {
-        match self.image.get() {
+        match &self.image {
             Some(image) => image.words().get(address as usize).copied(),
-            None => self.known.word(self.tables, address),
+            None => (self.known.word(self.tables, address))
+                .or_else(|| self.pages.borrow().word(address)),
         }
     }
 
@@ -145,9 +150,17 @@ impl<'a> Structure<'a> {
             return Ok(words);
         }
         let held = self.device()?;
-        if self.round_trips.get() <= ROUND_TRIPS || self.image.set(held.image()?).is_err() {
+        let is_direct = |strip: &Strip| strip.selection.ops.is_empty();
+        if self.round_trips.get() <= ROUND_TRIPS || !strips.iter().all(is_direct) {
             return movers::get(held, strips, When::Needed)?.to_vec();
         }
+        let addresses = strips.iter().flat_map(|Strip { selection, words }| {
+            let pitch = selection.spot.pitch;
+            selection
+                .elements()
+                .flat_map(move |place| words.clone().map(move |n| place.at + n * pitch))
+        });
+        self.pages.borrow_mut().fetch(held, addresses)?;
         self.words(strips)
     }
 

@@ -38,20 +38,36 @@ impl Trail {
         self.steps.is_empty()
     }
 
-    /// The view that this is a view of, then its own, and so on.
-    pub(super) fn earlier(&self) -> impl DoubleEndedIterator<Item = Self> {
-        self.ends.iter().enumerate().rev().map(|(n, &end)| Self {
-            steps: Steps::from_slice(&self.steps[..end]),
-            ends: SmallVec::from_slice(&self.ends[..n]),
+    /// About the bytes that it takes once it is resolved.
+    pub(super) fn resolved_bytes(&self) -> usize {
+        (4 << 10) + 256 * self.steps.len()
+    }
+
+    /// The views that this is a view of, first to last, if they take steps beyond a range. Those can
+    /// fail on elements that a later view leaves out; any other misfit is this one's too.
+    pub(super) fn earlier_with_inner_steps(&self) -> impl Iterator<Item = Self> {
+        self.compose().1.into_iter().map(|view| Self {
+            steps: Steps::from_slice(&self.steps[..self.ends[view]]),
+            ends: SmallVec::from_slice(&self.ends[..view]),
         })
     }
 
-    /// A bracket of a later view goes into the outermost list that an earlier one left open.
     pub(super) fn legs(&self) -> Vec<Leg> {
-        let (mut legs, mut next) = (Vec::new(), 0);
+        self.compose().0
+    }
+
+    /// The legs, and the numbers of the earlier views that have a leg after an `Each`. A bracket of a
+    /// later view goes into the outermost list that an earlier one left open.
+    fn compose(&self) -> (Vec<Leg>, Vec<usize>) {
+        let (mut legs, mut with_inner_steps) = (Vec::new(), Vec::new());
+        let mut ends = self.ends.iter().enumerate().peekable();
+        // No leg before `outermost` is an `Each`, and the current view has passed those before `next`.
+        let (mut outermost, mut next) = (0, 0);
         for (n, step) in self.steps.iter().enumerate() {
-            if self.ends.contains(&n) {
-                next = 0;
+            if let Some((view, _)) = ends.next_if(|(_, end)| **end == n) {
+                outermost += legs[outermost..].iter().take_while(|leg| **leg != Leg::Each).count();
+                with_inner_steps.extend((outermost + 1 < legs.len()).then_some(view));
+                next = outermost;
             }
             let open = legs[next..].iter().position(|leg| *leg == Leg::Each).map(|at| next + at);
             let at = open.unwrap_or(legs.len());
@@ -63,7 +79,7 @@ impl Trail {
             legs.splice(at..open.map_or(at, |at| at + 1), new.iter().copied());
             next = at + new.len();
         }
-        legs
+        (legs, with_inner_steps)
     }
 
     pub(super) fn error(&self, root: Ty, problem: impl Into<String>) -> Error {
@@ -73,7 +89,7 @@ impl Trail {
     pub(super) fn text(&self, root: Ty) -> String {
         let mut path = root.to_string();
         for (n, step) in self.steps.iter().enumerate() {
-            path += if self.ends.contains(&n) { "`, then `" } else { "" };
+            path += if self.ends.binary_search(&n).is_ok() { "`, then `" } else { "" };
             path += &step.to_string();
         }
         path

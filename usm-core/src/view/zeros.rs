@@ -50,6 +50,7 @@ pub(crate) fn zeros_ragged(
     require_fixed_size(plan, 2)?;
     let (source, view) = lens.resolved()?;
     let lens = Strip::whole(&Structure::of(source).selected(&view)?.leaves);
+    context.collect_faults(&source.mark);
     let ends = Ends::new(
         context,
         lens.selection.count,

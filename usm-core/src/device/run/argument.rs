@@ -10,7 +10,7 @@ use crate::device::{Context, Held};
 use crate::flatten::{Flat, Image, describe, plain_bytes, update_slice_value, update_value};
 use crate::schema::{Traits, Ty};
 use crate::view::{Resolved, Structure, Trail};
-use crate::{DeviceBox, DeviceDeep, Error, Result, Shared, View};
+use crate::{DeviceBox, DeviceDeep, Error, Result, Sealed, Shared, View};
 
 /// A host value with no links and no more words than this travels in the uniforms.
 const INLINE_WORDS: u64 = 64;
@@ -73,7 +73,9 @@ impl Taker<'_> {
             bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
         } else {
             let image = Image::of(&Flat::count(ty.plan()?, value)?, Vec::new())?;
-            words.copy_from_slice(image.words());
+            // The table of a narrow type is padded past its one row.
+            let len = words.len();
+            words.copy_from_slice(&image.words()[..len]);
         }
         Ok(Given::Inline(ty, words))
     }
@@ -150,9 +152,6 @@ pub trait Signature {
     #[doc(hidden)]
     fn types(_: Sealed) -> Vec<Ty>;
 }
-
-/// Only usm can name it, and so implement a trait that does.
-pub(crate) struct Sealed;
 
 /// A tuple with an [`Argument`] for each type of the [`Signature`] `S`.
 #[diagnostic::on_unimplemented(

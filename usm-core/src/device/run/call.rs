@@ -10,7 +10,7 @@ use crate::Result;
 use crate::device::faults::Origin;
 use crate::device::storage::Window;
 use crate::device::work::{Run, Task, Work};
-use crate::device::{Held, Move, Storage};
+use crate::device::{Held, Mark, Move, Storage};
 use crate::flatten::describe;
 use crate::lower::{
     Arrangement, CANARY_ROUNDS, Extent, Lowered, Program, Root, Slot, Source, rehearsal,
@@ -26,6 +26,14 @@ pub(crate) struct Entrance {
     pub words: Words,
     /// The distance between the words of a row there.
     pub pitch: u32,
+    /// For a shader: a type of element that it was compiled for, and the one that the box has there.
+    pub stand_in: Option<(Ty, Ty)>,
+}
+
+impl Entrance {
+    pub fn new(root: Root, words: Words, pitch: u32) -> Self {
+        Self { root, words, pitch, stand_in: None }
+    }
 }
 
 #[derive(Default)]
@@ -37,6 +45,14 @@ pub(crate) struct Call<'a> {
     sources: SmallVec<[(Option<&'a Storage>, Option<&'a Held>); 4]>,
     /// For each argument: its words, and its pitch.
     arguments: SmallVec<[(Words, u32); 4]>,
+    /// Sources, each with its [`Entrance::stand_in`].
+    stand_ins: Vec<(usize, (Ty, Ty))>,
+    /// Sources, each with the one whose bindings serve it.
+    aliases: Vec<(usize, usize)>,
+    /// The box that one of usm's own kernels works on as raw words.
+    pub subject: Option<&'a Held>,
+    /// Where its faults go, if that is known before it joins a batch.
+    pub fault_word: u32,
     rows: u32,
 }
 
@@ -47,7 +63,7 @@ impl<'a> Call<'a> {
         self.arrangement.sources.push(Source::Inline { argument, words: words.len() as u32 });
         self.sources.push((None, None));
         let root = Root { columns: None, ..Root::whole(source, ty)? };
-        self.enter(source, Entrance { root, words: Words::from_slice(words), pitch: 1 });
+        self.enter(source, Entrance::new(root, Words::from_slice(words), 1));
         Ok(())
     }
 
@@ -56,11 +72,10 @@ impl<'a> Call<'a> {
         let source = self.source(&held.storage, held.tables.words, Some(held));
         let entrance = match entrance {
             Some(entrance) => entrance.clone(),
-            None => Entrance {
-                root: Root::whole(source, held.tables.plan.root)?,
-                words: Words::new(),
-                pitch: held.tables.regions[0].pitch(),
-            },
+            None => {
+                let root = Root::whole(source, held.tables.plan.root)?;
+                Entrance::new(root, Words::new(), held.tables.regions[0].pitch())
+            }
         };
         self.enter(source, entrance);
         Ok(())
@@ -71,7 +86,7 @@ impl<'a> Call<'a> {
         let source = self.source(storage, words, None);
         let extent = Extent::List { adjacent: true };
         let root = Root { extent, is_row: false, ..Root::whole(source, describe::<u32>())? };
-        self.enter(source, Entrance { root, words: [0, 0, words, 1].into(), pitch: 1 });
+        self.enter(source, Entrance::new(root, [0, 0, words, 1].into(), 1));
         Ok(())
     }
 
@@ -95,7 +110,9 @@ impl<'a> Call<'a> {
         })
     }
 
-    fn enter(&mut self, source: usize, Entrance { root, words, pitch }: Entrance) {
+    fn enter(&mut self, source: usize, entrance: Entrance) {
+        let Entrance { root, words, pitch, stand_in } = entrance;
+        self.stand_ins.extend(stand_in.map(|types| (source, types)));
         self.arrangement.roots.push(Root { source, ..root });
         self.arguments.push((words, pitch));
     }
@@ -104,8 +121,32 @@ impl<'a> Call<'a> {
         self.sources.iter().filter_map(|source| source.0)
     }
 
-    pub fn origin(&self, program: &Arc<Program>) -> Origin {
-        Origin::new(program, self.sources.iter().filter_map(|source| Some(&source.1?.mark)))
+    /// Binds a buffer that a shader may write only once, since back ends forbid more or assume that
+    /// bindings do not overlap. Its other sources go through that binding, and bind a `placeholder`.
+    pub fn merge_aliases(
+        &mut self,
+        lowered: &Lowered,
+        placeholder: impl Fn(usize) -> Result<&'a Storage>,
+    ) -> Result<()> {
+        let ids: Vec<_> = self.sources.iter().map(|source| Some(source.0?.windows[0].id)).collect();
+        for (n, id) in ids.iter().enumerate().filter(|(_, id)| id.is_some()) {
+            let owner = (0..ids.len()).find(|&other| ids[other] == *id && lowered.writes_to(other));
+            if let Some(owner) = owner.filter(|&owner| owner != n) {
+                self.aliases.push((n, owner));
+                self.sources[n].0 = Some(placeholder(n)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn boxes(&self, lowered: &Lowered) -> impl Iterator<Item = (&'a Mark, bool)> {
+        let sources = self.sources.iter().enumerate();
+        let boxes = sources.filter_map(|(n, source)| Some((&source.1?.mark, lowered.writes_to(n))));
+        boxes.chain(self.subject.map(|held| (&held.mark, false)))
+    }
+
+    pub fn origin(&self, program: &Arc<Program>, lowered: &Lowered) -> Origin {
+        Origin::new(program, self.boxes(lowered))
     }
 
     pub fn windows(&self, lowered: &Lowered) -> SmallVec<[Arc<Window>; 4]> {
@@ -135,12 +176,16 @@ impl<'a> Call<'a> {
     fn word(&self, slot: Slot, grid: &Grid) -> Option<u32> {
         let table = |source: usize, ty| {
             let held = self.sources[source].1?;
-            Some((held, held.tables.plan.table_of(ty)?))
+            let stand_in = self.stand_ins.iter().find(|(n, types)| (*n, types.0) == (source, ty));
+            Some((held, held.tables.plan.table_of(stand_in.map_or(ty, |(_, types)| types.1))?))
         };
         let region = |source, ty| table(source, ty).map(|(held, table)| held.tables.regions[table]);
         let even = |source, ty| table(source, ty).and_then(|(held, table)| held.known.even[table]);
         Some(match slot {
-            Slot::Faults => 0,
+            Slot::Faults => self.fault_word,
+            Slot::Alias(source) => {
+                self.aliases.iter().find(|alias| alias.0 == source)?.1 as u32 + 1
+            }
             Slot::Count(axis) => grid.count[axis],
             Slot::Offset(axis) => grid.offset[axis],
             Slot::Tile(axis) => grid.tile[axis],
@@ -173,13 +218,15 @@ impl<'a> Call<'a> {
         grids: &[Grid],
     ) {
         let lowered = &pipeline.module.lowered;
+        work.collects |=
+            self.subject.is_none() && self.boxes(lowered).any(|one| one.0.is_watched());
         work.tasks.extend(grids.iter().map(|grid| {
             Task::Run(Run {
                 pipeline: pipeline.clone(),
                 windows: self.windows(lowered),
                 words: self.uniforms(lowered, grid),
                 size: grid.groups,
-                origin: self.origin(program),
+                origin: self.origin(program, lowered),
                 only_moves: self.only_moves.clone().map(Box::new),
             })
         }));

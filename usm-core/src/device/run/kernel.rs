@@ -3,17 +3,18 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
-use super::argument::{Arguments, Count, Given, Sealed, Signature, Taker};
+use super::argument::{Arguments, Count, Given, Signature, Taker};
 use super::call::Call;
 use super::grid::{self, Grid, Grids};
 use super::pipeline::Compiled;
 use crate::device::work::Work;
 use crate::device::{Context, Storage};
 use crate::lower::{Arrangement, Goal, Lowered, Program, Start};
-use crate::{DeviceDeep, Error, Result, View};
+use crate::{DeviceDeep, Error, Result, Sealed, View};
 
 /// A WGSL function, checked against the Rust types `S` of its arguments.
 /// [`Gpu::kernel`](crate::Gpu::kernel) makes one.
@@ -148,6 +149,7 @@ impl<S: Signature> Kernel<S> {
         let mut pipeline = self.compiled.pipeline(&context.driver, &call.arrangement)?;
         if call.gains_by_rehearsal(&pipeline.module.lowered, grids) {
             call.arrangement.rehearsed = true;
+            context.rehearsed_runs.fetch_add(1, Ordering::Relaxed);
             pipeline = self.compiled.pipeline(&context.driver, &call.arrangement)?;
         }
         refuse_lost_stores(program, &pipeline.module.lowered, &given)?;

@@ -9,7 +9,7 @@ mod pipeline;
 mod shader;
 
 pub use argument::{Argument, Arguments, Count, Signature};
-pub(crate) use argument::{Given, Sealed, Taker};
+pub(crate) use argument::{Given, Taker};
 pub(crate) use call::{Call, Entrance, Words};
 pub(crate) use helpers::{Helper, Helpers};
 pub use kernel::Kernel;

@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::device::driver::Driver;
+use crate::device::opengl::Guarded;
 use crate::device::storage::{Window, unique};
 use crate::error::Limit;
 use crate::lower::rehearsal::{MAIN, SEQUEL};
-use crate::lower::{Arrangement, Binding, Lowered, Program, Slot, Start, with_deep_stack};
+use crate::lower::{Arrangement, Binding, Lowered, Program, Slot, with_deep_stack};
 
 /// One lowering, as wgpu has it.
 pub(crate) struct Module {
@@ -30,48 +31,38 @@ impl Module {
     ) -> Result<Self> {
         let name = &program.name;
         let bindings = Limit {
-            most: driver.limits.max_storage_buffers_per_shader_stage.into(),
+            most: program.target.storage_bindings.into(),
             unit: "storage bindings",
             remedy: "pass fewer or smaller boxes, or ask for a device with more or larger bindings",
         };
         let needed = lowered.bindings.len() as u64 + u64::from(program.reports_faults());
         bindings.check(needed, || format!("the arguments of `{name}` cannot all be bound"))?;
 
-        let mut stages = wgpu::ShaderStages::COMPUTE;
-        stages
-            .set(wgpu::ShaderStages::VERTEX_FRAGMENT, program.starts().any(|s| s == Start::Render));
-        let entry =
-            |binding, visibility, ty, has_dynamic_offset, bytes| wgpu::BindGroupLayoutEntry {
-                binding,
-                visibility,
-                ty: wgpu::BindingType::Buffer {
-                    ty,
-                    has_dynamic_offset,
-                    min_binding_size: NonZeroU64::new(bytes),
-                },
-                count: None,
-            };
+        let entry = |binding, ty, has_dynamic_offset, bytes| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: lowered.stages[binding as usize],
+            ty: wgpu::BindingType::Buffer {
+                ty,
+                has_dynamic_offset,
+                min_binding_size: NonZeroU64::new(bytes),
+            },
+            count: None,
+        };
         let storage = |writable: bool| wgpu::BufferBindingType::Storage { read_only: !writable };
         let (uniform, bytes) =
             (wgpu::BufferBindingType::Uniform, 4 * lowered.uniform_words() as u64);
-        let mut entries = vec![entry(Binding::UNIFORM, stages, uniform, is_batched, bytes)];
+        let mut entries = vec![entry(Binding::UNIFORM, uniform, is_batched, bytes)];
         if program.reports_faults() {
-            entries.push(entry(
-                Binding::FAULTS,
-                wgpu::ShaderStages::COMPUTE,
-                storage(true),
-                false,
-                4,
-            ));
+            entries.push(entry(Binding::FAULTS, storage(true), false, 4));
         }
         for (number, binding) in (Binding::FIRST..).zip(&lowered.bindings) {
-            entries.push(entry(number, stages, storage(binding.writable), false, binding.bytes));
+            entries.push(entry(number, storage(binding.writable), false, binding.bytes));
         }
 
         let (raw, layout) = driver.guard(&format!("compiling `{name}`"), || {
             let layout = wgpu::BindGroupLayoutDescriptor { label: Some(name), entries: &entries };
             let layout = driver.device.create_bind_group_layout(&layout);
-            (with_deep_stack(|| compile(&driver.device, program, &lowered.wgsl)), layout)
+            (with_deep_stack(|| compile(&driver.device, program, &lowered)), layout)
         })?;
         Ok(Self { lowered, raw, layout })
     }
@@ -99,8 +90,12 @@ impl Module {
 }
 
 #[allow(unsafe_code, reason = "wgpu's bound on loops costs a quarter of a short loop's time")]
-fn compile(device: &wgpu::Device, program: &Program, wgsl: &str) -> wgpu::ShaderModule {
-    let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+fn compile(device: &wgpu::Device, program: &Program, lowered: &Lowered) -> wgpu::ShaderModule {
+    let source = match &lowered.renamed {
+        #[cfg(not(target_arch = "wasm32"))]
+        Some(module) => wgpu::ShaderSource::Naga(std::borrow::Cow::Owned((**module).clone())),
+        _ => wgpu::ShaderSource::Wgsl(lowered.wgsl.as_str().into()),
+    };
     let module = wgpu::ShaderModuleDescriptor { label: Some(&program.name), source };
     let force_loop_bounding = program.may_spin();
     let checks =
@@ -113,9 +108,9 @@ fn compile(device: &wgpu::Device, program: &Program, wgsl: &str) -> wgpu::Shader
 pub(crate) struct Pipeline {
     pub id: u64,
     pub module: Module,
-    pub raw: wgpu::ComputePipeline,
+    pub raw: Guarded<wgpu::ComputePipeline>,
     /// What follows each dispatch of a kernel that is rehearsed.
-    pub sequel: Option<wgpu::ComputePipeline>,
+    pub sequel: Option<Guarded<wgpu::ComputePipeline>>,
     fault_slot: Option<usize>,
 }
 
@@ -166,8 +161,8 @@ impl Compiled {
                 })
             };
             match arrangement.rehearsed {
-                true => (of(Some(MAIN)), Some(of(Some(SEQUEL)))),
-                false => (of(None), None),
+                true => (of(Some(MAIN)).into(), Some(of(Some(SEQUEL)).into())),
+                false => (of(None).into(), None),
             }
         };
         let (raw, sequel) =

@@ -2,18 +2,18 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
-use super::argument::{Arguments, Given, Sealed, Signature, Taker};
+use super::argument::{Arguments, Given, Signature, Taker};
 use super::call::Call;
 use super::grid::Grid;
 use super::kernel::refuse_lost_stores;
 use super::pipeline::Module;
-use crate::device::Context;
+use crate::device::{Context, Storage};
 use crate::error::Limit;
 use crate::lower::{Arrangement, Goal, Program, Source};
-use crate::{Error, Result};
+use crate::{Error, Result, Sealed};
 
 /// A WGSL module whose entry points take arguments of the Rust types `S`, for your own vertex,
 /// fragment or compute pipeline. [`Gpu::shader`](crate::Gpu::shader) makes one.
@@ -24,6 +24,8 @@ pub struct Shader<S> {
     module: Module,
     /// Keeps reads looking for the faults of its bind groups.
     watched: Arc<()>,
+    /// For each argument: what it binds when another has bound its buffer already.
+    placeholders: Vec<OnceLock<Storage>>,
     signature: PhantomData<fn(S)>,
 }
 
@@ -39,6 +41,7 @@ impl<S: Signature> Shader<S> {
         let module = Module::new(&context.driver, &program, program.lower(&arrangement)?, false)?;
         Ok(Self {
             context: context.clone(),
+            placeholders: vec![OnceLock::new(); program.arguments.len()],
             program: program.into(),
             arrangement,
             module,
@@ -65,7 +68,9 @@ impl<S: Signature> Shader<S> {
     /// A bind group that holds these arguments. Set it with no dynamic offsets.
     ///
     /// It follows changes of values. After an `upload` or a `replace` it still shows the old value, so
-    /// make a new one. It refuses arguments that need a write-back, a box larger than one binding,
+    /// make a new one. Its faults are reported while the `Shader` lives.
+    ///
+    /// It refuses arguments that need a write-back, a box larger than one binding,
     /// and a view that goes through more than one pointer or inner list for each element.
     pub fn bind_group(&self, mut arguments: impl Arguments<S>) -> Result<wgpu::BindGroup> {
         let (context, lowered) = (&self.context, &self.module.lowered);
@@ -85,13 +90,25 @@ impl<S: Signature> Shader<S> {
                 });
             }
         }
-        let watch = || context.watch(call.origin(&self.program), Some(&self.watched));
-        let faults = self.program.reports_faults().then(watch).transpose()?.map(|watch| watch.0);
-        let uniforms = context.driver.uniform(&call.uniforms(lowered, &Grid::default()))?;
-        let windows = call.windows(lowered);
-        let group = self.module.bind(&context.driver, &uniforms, faults.as_ref(), &windows)?;
+        call.merge_aliases(lowered, |n| self.placeholder(n))?;
+        let watch = || context.watch(call.origin(&self.program, lowered), Some(&self.watched));
+        let faults = self.program.reports_faults().then(watch).transpose()?;
+        call.fault_word = faults.as_ref().map_or(0, |faults| faults.word);
+        let uniforms = call.uniforms(lowered, &Grid::default());
+        let uniforms = context.driver.buffer_of(wgpu::BufferUsages::UNIFORM, &uniforms)?;
+        let (windows, faults) = (call.windows(lowered), faults.as_ref().map(|slot| &*slot.buffer));
+        let group = self.module.bind(&context.driver, &uniforms, faults, &windows)?;
         windows.iter().for_each(|window| window.given_out.store(true, Ordering::Relaxed));
         context.flush().map(|()| group)
+    }
+
+    fn placeholder(&self, argument: usize) -> Result<&Storage> {
+        let cell = &self.placeholders[argument];
+        if let Some(storage) = cell.get() {
+            return Ok(storage);
+        }
+        let storage = self.context.allocate(1, || "a placeholder is too large".into())?;
+        Ok(cell.get_or_init(|| storage))
     }
 
     fn add<'a>(&self, call: &mut Call<'a>, n: usize, given: &'a Given<'_>) -> Result<()> {
@@ -113,6 +130,12 @@ impl<S: Signature> Shader<S> {
             let what =
                 || format!("`{name}` is too large for the one binding that a shader has for it");
             binding.check(4 * u64::from(held.tables.words), what)?;
+        }
+        if view.is_fixed() && self.module.lowered.writes[n].witness.is_some() {
+            return Err(Error::usage(format!(
+                "the shader stores through `{name}`, which holds the counts of C arrays: a shader \
+                 changes values, not shape"
+            )));
         }
         let entrance = view.general_entrance(held, &self.arrangement.roots[n]).ok_or_else(|| {
             Error::usage(format!(

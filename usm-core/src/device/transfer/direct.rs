@@ -60,6 +60,7 @@ impl Context {
         to: &Storage,
         tap: Tap<'_>,
     ) -> Result<()> {
+        self.direct_uploads.fetch_add(1, Ordering::Relaxed);
         let windows = to.windows.iter();
         let mappings = windows.map(|window| Mapping::new(&self.driver, window));
         let mappings = mappings.collect::<Result<Vec<_>>>()?;

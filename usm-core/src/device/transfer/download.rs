@@ -39,9 +39,18 @@ struct Mapped {
 enum Entry {
     #[default]
     Absent,
-    Coming(Arc<Slot>, Arc<Flight>),
+    /// Absent, after it has been here.
+    Evicted,
+    Coming {
+        slot: Arc<Slot>,
+        flight: Arc<Flight>,
+        is_again: bool,
+    },
     /// With the time of its last use.
     Here(Page, u64),
+    /// Copied out of staging memory for good. Rows that lie out of order, as `replace` leaves them,
+    /// would otherwise have their pages fetched again and again.
+    Kept(Page),
 }
 
 /// The pages of some words that are read in order.
@@ -196,17 +205,21 @@ impl Pages for Download {
                     *used = self.clock.fetch_add(1, Ordering::Relaxed);
                     return Ok(page.clone());
                 }
-                Entry::Coming(_, flight) if flight.has_failed() => {
-                    return Err(self.context.driver.lost());
-                }
-                Entry::Coming(slot, flight) if flight.is_over() => {
-                    let page = self.open(slot, index)?;
-                    *entry = Entry::Here(page.clone(), self.clock.fetch_add(1, Ordering::Relaxed));
+                Entry::Kept(page) => return Ok(page.clone()),
+                Entry::Coming { slot, flight, is_again } if self.context.is_proven(flight) => {
+                    let mut page = self.open(slot, index)?;
+                    if *is_again {
+                        page = Page::new(Arc::new(page.words().to_vec()), Vec::as_slice);
+                        *entry = Entry::Kept(page.clone());
+                    } else {
+                        *entry =
+                            Entry::Here(page.clone(), self.clock.fetch_add(1, Ordering::Relaxed));
+                    }
                     drop(entry);
                     return self.reach(index).map(|()| page);
                 }
-                Entry::Coming(_, flight) => Some(flight.clone()),
-                Entry::Absent => None,
+                Entry::Coming { flight, .. } => Some(flight.clone()),
+                Entry::Absent | Entry::Evicted => None,
             };
             drop(entry);
             match flight {
@@ -245,19 +258,25 @@ impl State {
 impl Plan {
     fn expect(&self, slots: Vec<(usize, Arc<Slot>)>, flight: &Arc<Flight>) {
         for (page, slot) in slots {
-            *self.pages[page].lock() = Entry::Coming(slot, flight.clone());
+            let mut entry = self.pages[page].lock();
+            let is_again = matches!(*entry, Entry::Evicted);
+            *entry = Entry::Coming { slot, flight: flight.clone(), is_again };
         }
     }
 
-    /// Lets go of the page that has lain unused the longest, if there is one.
+    /// Frees the staging memory of the page that has lain unused the longest, if there is one.
     fn evict(&self, state: &mut State) -> bool {
         let idle_since = |(place, &page): (usize, &usize)| match &*self.pages[page].lock() {
-            Entry::Here(page, used) if !page.is_held_elsewhere() => Some((*used, place)),
+            Entry::Here(page, used) if !page.is_held_elsewhere() => Some((Some(*used), place)),
+            Entry::Kept(_) => Some((None, place)),
             _ => None,
         };
         let oldest = state.resident.iter().enumerate().filter_map(idle_since).min();
-        let Some((_, place)) = oldest else { return false };
-        *self.pages[state.resident.swap_remove(place)].lock() = Entry::Absent;
+        let Some((used, place)) = oldest else { return false };
+        let page = state.resident.swap_remove(place);
+        if used.is_some() {
+            *self.pages[page].lock() = Entry::Evicted;
+        }
         true
     }
 
@@ -277,7 +296,7 @@ impl Plan {
     ) -> Result<Vec<(usize, Arc<Slot>)>> {
         let mut slots = Vec::new();
         for (n, &page) in pages.iter().enumerate() {
-            if !matches!(*self.pages[page].lock(), Entry::Absent) {
+            if !matches!(*self.pages[page].lock(), Entry::Absent | Entry::Evicted) {
                 continue;
             }
             let is_full = (state.resident.len() as u64) << self.shift >= RESIDENT;

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use wgpu::BufferUsages as Usage;
 
 use crate::device::Context;
-use crate::device::driver::{CAN_BLOCK, Driver};
+use crate::device::driver::{Buffer, CAN_BLOCK, Driver};
 use crate::{Error, Result};
 
 /// The words in the smallest slot and in the largest.
@@ -32,7 +32,7 @@ impl Way {
 
 /// Idle buffers are mapped.
 pub(in crate::device) struct Pool {
-    idle: [Mutex<Vec<wgpu::Buffer>>; 2],
+    idle: [Mutex<Vec<Buffer>>; 2],
     /// The bytes of slots that are in use on the way up.
     busy: AtomicU64,
     /// The words in the largest slot, a power of two.
@@ -49,16 +49,16 @@ impl Pool {
         self.idle.iter().for_each(|idle| idle.lock().clear());
     }
 
-    fn take(&self, way: Way, bytes: u64) -> Option<wgpu::Buffer> {
+    fn take(&self, way: Way, bytes: u64) -> Option<Buffer> {
         let mut idle = self.idle[way as usize].lock();
         let index = idle.iter().rposition(|buffer| buffer.size() == bytes)?;
         Some(idle.remove(index))
     }
 
-    fn put(&self, way: Way, buffer: wgpu::Buffer) {
+    fn put(&self, way: Way, buffer: Buffer) {
         let mut idle = self.idle[way as usize].lock();
         idle.push(buffer);
-        let mut bytes: u64 = idle.iter().map(wgpu::Buffer::size).sum();
+        let mut bytes: u64 = idle.iter().map(|buffer| buffer.size()).sum();
         while bytes > way.bytes() {
             bytes -= idle.remove(0).size();
         }
@@ -67,7 +67,7 @@ impl Pool {
 
 /// A staging buffer, which goes back to its pool when dropped.
 pub(crate) struct Slot {
-    pub buffer: wgpu::Buffer,
+    pub buffer: Buffer,
     way: Way,
     is_mapped: AtomicBool,
     pool: Weak<Pool>,
@@ -111,7 +111,7 @@ impl Context {
         Ok(Slot { buffer, way, is_mapped, pool })
     }
 
-    fn take_idle(&self, way: Way, bytes: u64) -> Result<Option<wgpu::Buffer>> {
+    fn take_idle(&self, way: Way, bytes: u64) -> Result<Option<Buffer>> {
         let buffer = self.pool.take(way, bytes);
         if let (Way::Down, Some(buffer)) = (way, &buffer) {
             self.driver.guard("transferring", || buffer.unmap())?;
@@ -119,7 +119,7 @@ impl Context {
         Ok(buffer)
     }
 
-    fn idle_buffer(&self, way: Way, bytes: u64) -> Result<Option<wgpu::Buffer>> {
+    fn idle_buffer(&self, way: Way, bytes: u64) -> Result<Option<Buffer>> {
         let mut buffer = self.take_idle(way, bytes)?;
         while buffer.is_none() {
             let oldest = self.harvest()?;
@@ -133,7 +133,7 @@ impl Context {
         Ok(buffer)
     }
 
-    fn new_buffer(&self, way: Way, bytes: u64) -> Result<wgpu::Buffer> {
+    fn new_buffer(&self, way: Way, bytes: u64) -> Result<Buffer> {
         let usage = match way {
             Way::Up => Usage::MAP_WRITE | Usage::COPY_SRC,
             Way::Down => Usage::MAP_READ | Usage::COPY_DST,

@@ -49,6 +49,8 @@ pub(in crate::lower) struct Memory {
     /// The first slot of each root's row that lies whole in the uniforms, by argument.
     rows: FxHashMap<usize, usize>,
     functions: BTreeSet<(usize, Access)>,
+    /// For a source: the uniform that says which other's bindings serve it, and those that may.
+    aliases: FxHashMap<usize, (String, Vec<usize>)>,
 }
 
 fn name(source: usize, access: Access) -> String {
@@ -101,6 +103,19 @@ impl Memory {
         }
         self.functions.insert((source, access));
         name(source, access)
+    }
+
+    /// Lets the host send the accesses of `source` to any of `others`.
+    pub fn alias(&mut self, source: usize, others: &[usize]) {
+        if others.is_empty() {
+            return;
+        }
+        let own = self.functions.iter().filter(|own| own.0 == source && own.1 != Access::Lane);
+        for (_, access) in own.copied().collect::<Vec<_>>() {
+            self.functions.extend(others.iter().map(|&other| (other, access)));
+        }
+        let chosen = self.slot(Slot::Alias(source));
+        self.aliases.insert(source, (chosen, others.to_vec()));
     }
 
     /// Declares all that has been asked for.
@@ -219,9 +234,18 @@ fn usm_word(n: u32) -> u32 {{ return usm_words[n / 4u][n % 4u]; }}"
                 )
             }
         };
+        let mut redirects = String::new();
+        if let Some((chosen, others)) = self.aliases.get(&source) {
+            for &other in others {
+                let call = format!("{}(at{values});", name(other, access));
+                let call =
+                    if result.is_empty() { call + " return;" } else { format!("return {call}") };
+                let _ = writeln!(redirects, "    if {chosen} == {}u {{ {call} }}", other + 1);
+            }
+        }
         let _ = writeln!(
             text,
-            "fn {}(at: u32{parameters}){result} {{\n    {body}\n}}",
+            "fn {}(at: u32{parameters}){result} {{\n{redirects}    {body}\n}}",
             name(source, access)
         );
     }

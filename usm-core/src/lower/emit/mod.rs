@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use memory::Usage;
 pub(super) use memory::{Access, Memory};
 
-use super::arrangement::{Arrangement, Source, Writes};
+use super::arrangement::{Arrangement, Slot, Source, Writes};
 use super::edits::Output;
 use super::graph::{Action, Step};
 use super::report::{self, Mistake};
@@ -18,7 +18,7 @@ use super::solve::{Solution, solve};
 use super::spot::Layout;
 use super::syntax::Span;
 use super::walk::{Piece, Walked};
-use super::{Lowered, Program, Start, Target, rehearsal, validate};
+use super::{Lowered, Program, Start, Target, interface, rehearsal, validate};
 use crate::Result;
 use crate::schema::Scalar;
 
@@ -39,8 +39,7 @@ struct Emitter<'a> {
 pub(super) fn emit(program: &Program, arrangement: &Arrangement) -> Result<Lowered> {
     let Program { walked, target, source, .. } = program;
     let mut memory = Memory::new(&arrangement.sources);
-    let solution =
-        solve(&walked.graphs, &walked.ops, &program.arguments, arrangement, &mut memory)?;
+    let solution = solve(program, arrangement, &mut memory)?;
     let usages = vec![Usage::default(); arrangement.sources.len()];
     let layouts = FxHashMap::default();
     let mut emitter = Emitter {
@@ -57,12 +56,17 @@ pub(super) fn emit(program: &Program, arrangement: &Arrangement) -> Result<Lower
     emitter.choose_bindings();
 
     let mut support = String::from(include_str!("prelude.wgsl"));
+    if walked.has_loops && target.capped_driver.is_some() {
+        let rounds = emitter.memory.slot(Slot::Canary);
+        support += &format!("fn usm_always() -> bool {{ return {rounds} != 0u; }}\n");
+    }
     let functions = emitter.operations(&mut support);
     let bodies: Vec<_> = walked.entries.iter().map(|entry| emitter.entry_point(entry)).collect();
     if program.reports_faults() {
         support += &emitter.report(program.group);
     }
     emitter.add_quads();
+    emitter.add_aliases();
     let bindings =
         emitter.memory.declare(&arrangement.sources, &emitter.usages, program.group, &mut support);
 
@@ -92,11 +96,18 @@ pub(super) fn emit(program: &Program, arrangement: &Arrangement) -> Result<Lower
     }
     output.generate(&support.replace('$', ""), walked.entries[0].name, None);
     output.generate(&emitter.passes(&functions), walked.entries[0].name, None);
-    let module = validate::validate(&output, program);
-    let module = module.map_err(|mistake| report::error(source, vec![mistake]))?;
+    let validated = validate::validate(&output, program);
+    let (module, info) = validated.map_err(|mistake| report::error(source, vec![mistake]))?;
     let volatile = emitter.volatile(&functions);
-    let may_rehearse = volatile.is_some_and(|volatile| rehearsal::is_sound(&module, &volatile));
-    Ok(Lowered { wgsl: output.text, slots: emitter.memory.slots, bindings, writes, may_rehearse })
+    Ok(Lowered {
+        may_rehearse: volatile.is_some_and(|volatile| rehearsal::is_sound(&module, &volatile)),
+        stages: interface::stages(&module, &info, program.group, bindings.len()),
+        renamed: interface::with_own_names(module, program),
+        wgsl: output.text,
+        slots: emitter.memory.slots,
+        bindings,
+        writes,
+    })
 }
 
 impl Emitter<'_> {
@@ -176,11 +187,16 @@ impl Emitter<'_> {
 
     /// Gives up the second bindings, which keep plain loads fast, where the device cannot have them.
     fn choose_bindings(&mut self) {
-        // One buffer cannot be bound for reading alone and for writing at once.
-        if self.arrangement.overlapping && self.usages.iter().any(|usage| usage.written) {
-            self.usages.iter_mut().for_each(|usage| usage.written = true);
+        // Any two arguments that a shader writes may be one buffer, so either's bindings must serve both.
+        let is_written = |usage: &&Usage| usage.written;
+        if self.arrangement.overlapping && self.usages.iter().filter(is_written).count() > 1 {
+            let atomics = self.usages.iter().any(|usage| usage.atomics);
+            let narrow = self.usages.iter().any(|usage| usage.narrow);
+            for usage in self.usages.iter_mut().filter(|usage| usage.written) {
+                *usage = Usage { atomics, narrow, all_atomic: atomics || narrow, ..*usage };
+            }
         }
-        if !self.target.may_alias || self.bindings() >= self.target.storage_bindings {
+        if !self.target.may_alias() || self.bindings() >= self.target.storage_bindings {
             self.usages.iter_mut().for_each(|usage| usage.all_atomic = usage.has_atomics());
         }
     }
@@ -192,6 +208,19 @@ impl Emitter<'_> {
                 && self.memory.has_lanes(n)
                 && !(self.usages[n].written || self.arrangement.overlapping)
                 && self.bindings() + 1 < self.target.storage_bindings;
+        }
+    }
+
+    /// Lets each source of a shader go through the bindings of one that is written: any other, or an
+    /// earlier one if it is written itself. The host chooses, in `Call::merge_aliases`.
+    fn add_aliases(&mut self) {
+        let sources = &self.arrangement.sources;
+        let buffers = (0..sources.len()).filter(|&n| sources[n] == Source::ONE_WINDOW);
+        let (written, read): (Vec<_>, Vec<_>) =
+            buffers.filter(|_| self.arrangement.overlapping).partition(|&n| self.usages[n].written);
+        read.iter().for_each(|&source| self.memory.alias(source, &written));
+        for (n, &source) in written.iter().enumerate().rev() {
+            self.memory.alias(source, &written[..n]);
         }
     }
 

@@ -84,6 +84,14 @@ impl Emitter<'_> {
         format!("{code}    return {}({});\n", number.widened(), scalars.join(", "))
     }
 
+    pub(super) fn excess(&mut self, spot: &Spot, number: Number) -> String {
+        let [low, high] = [0, 1].map(|n| self.word(spot, number, n));
+        let fitting = &encode(number.scalar, &decode(number.scalar, &[low]))[1];
+        let is_below = format!("bitcast<i32>({high}) < 0");
+        let sign = if number.scalar.is_signed() { &is_below } else { "false" };
+        format!("    return select(0, select(1, -1, {sign}), ok & ({high} != {fitting}));\n")
+    }
+
     pub(super) fn store(&mut self, spot: &Spot, number: Number) -> String {
         let component = |n: u32| match (number.columns, number.rows) {
             (1, 1) => "value".into(),

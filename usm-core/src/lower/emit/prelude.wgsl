@@ -21,6 +21,12 @@ fn usm_give_up() -> bool {
     return usm_rounds > 1024u;
 }
 
+var<private> usm_counted_rounds: u32;
+fn usm_give_up_counting() -> bool {
+    usm_counted_rounds += u32(usm_faulted);
+    return usm_counted_rounds > 16384u;
+}
+
 var<private> usm_kept: usm_Place;
 fn usm_keep(place: usm_Place) -> usm_Place {
     usm_kept = place;

@@ -2,6 +2,9 @@
 
 use super::{Attribute, Declaration, Function, Item, ItemKind, Kind, Parsed, Parser, Span};
 
+/// The words that start a declaration.
+const KEYWORDS: [&str; 7] = ["alias", "const", "const_assert", "fn", "override", "struct", "var"];
+
 impl Parser<'_> {
     pub(super) fn items(&mut self) -> Vec<Item> {
         let mut items = Vec::new();
@@ -22,20 +25,33 @@ impl Parser<'_> {
         items
     }
 
-    /// Moves past the broken item that began at token `start`, and says whether it had an end.
+    /// Moves past the broken item that began at token `start`, up to its end or to the next item. Says
+    /// whether it has hidden none, as one with a brace too few does.
     fn skip_item(&mut self, start: usize) -> bool {
         let failed = std::mem::replace(&mut self.next, start);
-        let (mut depth, mut functions) = (0u32, 0);
+        let (mut depth, mut keywords, mut hides_one) = (0u32, 0, false);
         while self.peek().kind != Kind::End {
+            let position = self.next;
+            let is_member = position > 0 && self.tokens[position - 1].span.of(self.source) == ".";
+            if depth == 0 && self.attributes().is_err() {
+                self.next = position;
+            }
+            let is_keyword = KEYWORDS.contains(&self.text()) && !is_member;
+            if is_keyword && depth == 0 && keywords > 0 {
+                self.next = position;
+                return !hides_one;
+            }
+            keywords += u32::from(is_keyword);
             let text = self.advance().of(self.source);
+            hides_one |=
+                is_keyword && depth > 0 && !matches!(text, "var" | "const" | "const_assert");
             match text {
                 "{" => depth += 1,
                 "}" => depth = depth.saturating_sub(1),
-                "fn" => functions += 1,
                 _ => {}
             }
             if depth == 0 && matches!(text, "}" | ";") && self.next > failed {
-                return functions <= 1;
+                return !hides_one;
             }
         }
         false
@@ -47,6 +63,9 @@ impl Parser<'_> {
         let kind = match self.text() {
             "enable" | "requires" | "diagnostic" => {
                 while self.text() != ";" && self.peek().kind != Kind::End {
+                    if self.text() == "@" || KEYWORDS.contains(&self.text()) {
+                        break;
+                    }
                     self.advance();
                 }
                 ItemKind::Directive

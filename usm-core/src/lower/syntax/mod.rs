@@ -49,6 +49,27 @@ pub(super) struct Expr {
     height: u32,
 }
 
+impl Expr {
+    /// It without the parentheses around it.
+    pub fn bare(&self) -> &Self {
+        match &self.kind {
+            ExprKind::Paren(inner) => inner.bare(),
+            _ => self,
+        }
+    }
+
+    /// The name that it is, or that it is a member or an element of.
+    pub fn root_name(&self) -> Option<Span> {
+        match &self.kind {
+            ExprKind::Paren(base) | ExprKind::Member(base, _) | ExprKind::Index(base, _) => {
+                base.root_name()
+            }
+            ExprKind::Name(name) => Some(name.word),
+            _ => None,
+        }
+    }
+}
+
 pub(super) enum ExprKind {
     Literal,
     Name(Name),
@@ -97,6 +118,7 @@ pub(super) struct Loop {
 
 pub(super) enum Statement {
     Block(Vec<Statement>),
+    Continuing(Vec<Statement>),
     /// With its keyword.
     Declare(Span, Box<Declaration>),
     Assign(Box<Assignment>),

@@ -25,7 +25,7 @@ impl Parser<'_> {
             "if" => return self.branches(),
             "switch" => return self.switch(),
             "loop" | "while" | "for" => return self.repetition(),
-            _ if self.eat("continuing") => return self.block().map(Statement::Block),
+            _ if self.eat("continuing") => return self.block().map(Statement::Continuing),
             _ if self.eat("return") => {
                 let value = (self.text() != ";").then(|| self.expression()).transpose()?;
                 Statement::Return(self.since(keyword), value)

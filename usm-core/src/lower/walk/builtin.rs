@@ -48,6 +48,13 @@ impl<'a> Walker<'a> {
         if BARRIERS.contains(&word) {
             self.note_barrier();
         }
+        if let ("workgroupUniformLoad", [pointer]) = (word, arguments) {
+            return Some(match self.value(pointer) {
+                Held { ty: Type::Pointer(pointee), node } => Held { ty: (*pointee).clone(), node },
+                other if self.width(&other.ty) == 0 => other,
+                _ => self.mistake(pointer.span, format!("`{word}` takes a pointer: write `&`")),
+            });
+        }
         if let Some(n) = ATOMICS.iter().position(|atomic| *atomic == word) {
             return self.atomic(n, name, arguments, span);
         }
@@ -89,6 +96,7 @@ impl<'a> Walker<'a> {
 
     /// Makes a call go to an operation.
     fn redirect(&mut self, op: usize, name: &Name, arguments: &[Expr], span: Span) {
+        self.refuse_template(name);
         self.out.edits.replace(name.span, span, format!("${op}$"));
         self.out.edits.after(arguments[arguments.len() - 1].span, format!(", {op}u"));
     }
@@ -100,15 +108,13 @@ impl<'a> Walker<'a> {
         arguments: &'a [Expr],
         span: Span,
     ) -> Option<Held> {
-        let mut first = arguments.first()?;
-        while let ExprKind::Paren(inner) = &first.kind {
-            first = inner;
-        }
+        let first = arguments.first()?.bare();
         let word = ATOMICS[n];
         let (operator, target) = match &first.kind {
             ExprKind::Unary(operator, target) if self.text(*operator) == "&" => (*operator, target),
             _ => return None,
         };
+        self.refuse_store_to_argument(target);
         let place = self.expression(target);
         arguments[1..].iter().for_each(|argument| self.plain(argument));
         let (number, node) = match place {
@@ -183,7 +189,7 @@ impl<'a> Walker<'a> {
         (self.op(Action::Composite(text), option, value, span).0, result)
     }
 
-    /// The operations on a list: its length, and the text that reads element `index` of `name`.
+    /// The operations on a list: the text for its length, and for the place of element `index` of `name`.
     fn list(
         &mut self,
         list: Subject,
@@ -199,11 +205,7 @@ impl<'a> Walker<'a> {
         };
         let (len, _) = self.hidden(Action::Len, list, WORD, span);
         let (at, element) = self.hidden(Action::Step(Step::Element), list, element, span);
-        (
-            format!("${len}$({name}, site)"),
-            self.read(element, format!("${at}$({name}, {index}, site)"), span),
-            element,
-        )
+        (format!("${len}$({name}, site)"), format!("${at}$({name}, {index}, site)"), element)
     }
 
     fn find(
@@ -217,17 +219,33 @@ impl<'a> Walker<'a> {
             let to = self.out.types.part(map.fields[n].ty);
             self.hidden(Action::Step(Step::Field(n)), subject, to, span)
         });
-        let (len, read_key, probe) = self.list(keys, "keys", "middle", span);
+        let (len, place, probe) = self.list(keys, "keys", "middle", span);
+        let read_key = self.read(probe, place.clone(), span);
         let given = self.value(key);
         let sought = held(probe.0, self.nodes(1));
         self.flow(&given, &sought, key.span);
         let compare = match probe.0 {
-            Part::Number(_) => "let order = i32(probe > key) - i32(probe < key);".into(),
-            Part::Handle(_) => {
-                let (probe_len, probe_byte, _) = self.list(probe, "probe", "k", span);
-                let (key_len, key_byte, _) = self.list((probe.0, sought.node), "key", "k", span);
+            // A key that does not fit 32 bits is passed over, not read.
+            Part::Number(number) if matches!(number.scalar, Scalar::Usize | Scalar::Isize) => {
+                let sign = Part::Number(Number::scalar(Scalar::I32));
+                let (excess, _) = self.hidden(Action::Excess(number), probe, sign, span);
                 format!(
-                    "let lens = vec2({probe_len}, {key_len});
+                    "var order = ${excess}$({place}, site);
+        if order == 0 {{ let probe = {read_key}; order = i32(probe > key) - i32(probe < key); }}"
+                )
+            }
+            Part::Number(_) => format!(
+                "let probe = {read_key};\n        let order = i32(probe > key) - i32(probe < key);"
+            ),
+            Part::Handle(_) => {
+                let [(probe_len, probe_byte), (key_len, key_byte)] =
+                    [(probe, "probe"), ((probe.0, sought.node), "key")].map(|(text, name)| {
+                        let (len, place, byte) = self.list(text, name, "k", span);
+                        (len, self.read(byte, place, span))
+                    });
+                format!(
+                    "let probe = {read_key};
+        let lens = vec2({probe_len}, {key_len});
         var order = i32(lens.x > lens.y) - i32(lens.x < lens.y);
         for (var k = 0u; k < min(lens.x, lens.y); k++) {{
             let apart = i32({probe_byte}) - i32({key_byte});
@@ -248,7 +266,6 @@ impl<'a> Walker<'a> {
     var count = 0u;
     while low < high {{
         let middle = low + (high - low) / 2u;
-        let probe = {read_key};
         {compare}
         if order == 0 {{ low = middle; count = 1u; break; }}
         if order < 0 {{ low = middle + 1u; }} else {{ high = middle; }}

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Known, Type, Walker};
+use super::{Known, Type, Walker, is_predeclared};
 use crate::lower::report::choices;
 use crate::lower::syntax::{Declaration, Expr, ExprKind, Name};
 use crate::lower::types::{Part, Shape};
@@ -21,11 +21,18 @@ pub(super) struct Declared {
     pub number: Option<Number>,
     /// Whether it is a struct of the source.
     pub is_struct: bool,
+    /// Whether nothing is known to have its name.
+    pub is_undeclared: bool,
 }
 
 impl Declared {
     fn of(ty: Type) -> Self {
         Self { ty, ..Self::default() }
+    }
+
+    /// A misspelt type agrees with any other, so that naga reports it and no use of it is blamed.
+    pub fn or_unknown(self) -> Self {
+        if self.is_undeclared { Self { ty: Type::Unknown, ..self } } else { self }
     }
 
     pub fn part(&self) -> Option<Part> {
@@ -69,7 +76,7 @@ impl<'a> Walker<'a> {
         declaration
             .ty
             .as_ref()
-            .map_or_else(Declared::default, |name| self.declared_type(name, true))
+            .map_or_else(Declared::default, |name| self.declared_type(name, true).or_unknown())
     }
 
     /// The type that `name` stands for. Within the name of a handle nothing is to be `edited`.
@@ -80,14 +87,15 @@ impl<'a> Walker<'a> {
         }
         let item = self.item_named(name.word);
         if item.is_some() || self.local(name.word).is_some() {
-            if edited {
-                self.own_name(name.word);
+            match edited {
+                true => self.own_name(name.word),
+                false => self.refuse_template(name),
             }
             return match item {
                 Some((_, Known::Alias(declared))) => declared,
                 Some((item, Known::Struct(_, width))) => {
                     let ty = if width > 0 { Type::Struct(item) } else { Type::Plain };
-                    Declared { ty, number: None, is_struct: true }
+                    Declared { ty, is_struct: true, ..Declared::default() }
                 }
                 Some((_, Known::Value(held))) if held.ty == Type::Unknown => Declared::of(held.ty),
                 _ => Declared::default(),
@@ -109,11 +117,15 @@ impl<'a> Walker<'a> {
         let inner: Vec<_> =
             template.iter().map(|argument| self.template_argument(argument, edited)).collect();
         let first = inner.into_iter().next().unwrap_or_default();
+        let takes = usize::from(first.number.is_some() && number(word, None).is_none());
+        if !edited && name.template.len() > takes {
+            self.refuse_template(name);
+        }
         match word {
-            "array" => Declared::of(first.ty.within(Type::Array)),
-            "ptr" => Declared::of(first.ty.within(Type::Pointer)),
+            "array" => Declared::of(first.or_unknown().ty.within(Type::Array)),
+            "ptr" => Declared::of(first.or_unknown().ty.within(Type::Pointer)),
             _ => match number(word, first.number.map(|number| number.scalar)) {
-                Some(number) if edited && number.widened() != number => {
+                Some(number) if edited && number.widened() != number && !self.is_wgsl(number) => {
                     let wide = number.widened();
                     self.mistake(
                         name.span,
@@ -121,9 +133,18 @@ impl<'a> Walker<'a> {
                     );
                     Declared::of(Type::Unknown)
                 }
-                number => Declared { number, ..Declared::default() },
+                number => {
+                    let is_undeclared = number.is_none() && !is_predeclared(word);
+                    Declared { number, is_undeclared, ..Declared::default() }
+                }
             },
         }
+    }
+
+    /// Whether the source has enabled a narrow number as a type of WGSL's.
+    fn is_wgsl(&self, number: Number) -> bool {
+        matches!(number.scalar, Scalar::U16 | Scalar::I16)
+            && self.out.directives.iter().any(|span| self.text(*span).contains("wgpu_int16"))
     }
 
     pub(super) fn names_handle(&self, word: &str) -> bool {
@@ -131,7 +152,7 @@ impl<'a> Walker<'a> {
     }
 
     fn template_argument(&mut self, argument: &'a Expr, edited: bool) -> Declared {
-        match &argument.kind {
+        match &argument.bare().kind {
             ExprKind::Name(name)
                 if !self.out.types.constants.contains_key(self.text(name.word)) =>
             {
@@ -152,9 +173,9 @@ impl<'a> Walker<'a> {
             }
             parts.push(declared.part());
             spellings.push(
-                declared
-                    .part()
-                    .map_or(self.text(argument.span).into(), |part| self.out.types.spelling(part)),
+                declared.part().map_or(self.text(argument.bare().span).into(), |part| {
+                    self.out.types.spelling(part)
+                }),
             );
         }
         let (word, arguments) = (self.text(name.word), spellings.join(", "));

@@ -3,8 +3,9 @@
 
 use super::item::Signature;
 use super::path::reached;
-use super::{Held, Known, Type, Value, Walker};
+use super::{Declared, Held, Known, Type, Value, Walker};
 use crate::lower::graph::{Action, Node, Step};
+use crate::lower::rehearsal::MAIN;
 use crate::lower::report::choices;
 use crate::lower::syntax::{Declaration, Function, ItemKind, Span};
 use crate::lower::types::Part;
@@ -36,8 +37,20 @@ impl<'a> Walker<'a> {
         STAGES.into_iter().find(|stage| self.attribute(&function.attributes, stage).is_some())
     }
 
-    /// Reaches the entry points, and gives their items.
-    pub(super) fn entries(&mut self, arguments: &[Ty]) -> Result<Vec<usize>> {
+    /// Whether Rust passes this parameter of function `n`.
+    pub(super) fn is_argument(
+        &self,
+        n: usize,
+        function: &'a Function,
+        parameter: &Declaration,
+    ) -> bool {
+        let is_index =
+            self.stage(function).is_none() && parameter.span == function.parameters[0].span;
+        self.entry_items.contains(&n) && parameter.attributes.is_empty() && !is_index
+    }
+
+    /// Reaches the entry points.
+    pub(super) fn entries(&mut self, arguments: &[Ty]) -> Result<()> {
         let functions = self.items.iter().enumerate().filter_map(|(n, item)| match &item.kind {
             ItemKind::Function(function) => Some((n, self.text(item.name?), self.stage(function))),
             ItemKind::Broken(_) => Some((n, self.text(item.name?), None)),
@@ -74,7 +87,8 @@ impl<'a> Walker<'a> {
                 self.entry(n, function, &signature, arguments);
             }
         }
-        Ok(chosen)
+        self.entry_items = chosen;
+        Ok(())
     }
 
     fn start(&mut self, function: &'a Function, signature: &Signature) -> Start {
@@ -92,6 +106,22 @@ impl<'a> Walker<'a> {
         Start::Run(0)
     }
 
+    /// `run` writes its own entry point, in which the attributes of one would have no effect.
+    fn refuse_attributes(&mut self, function: &'a Function) {
+        let on_parameters = function.parameters.iter().flat_map(|parameter| &parameter.attributes);
+        let on_result = function.result.iter().flat_map(|result| &result.0);
+        for attribute in function.attributes.iter().chain(on_parameters).chain(on_result) {
+            let word = self.text(attribute.word);
+            if !matches!(word, "diagnostic" | "must_use") {
+                let message = format!(
+                    "`@{word}` has no effect in a function that `run` starts; remove it, or mark \
+                     the function `@compute` and `dispatch` it"
+                );
+                self.mistake(attribute.span, message);
+            }
+        }
+    }
+
     fn entry(&mut self, n: usize, function: &'a Function, signature: &Signature, arguments: &[Ty]) {
         let (item, start) = (&self.items[n], self.start(function, signature));
         let (name, is_shader) =
@@ -107,8 +137,10 @@ impl<'a> Walker<'a> {
         };
         let given: Vec<bool> = (0..function.parameters.len()).map(is_given).collect();
         let taken = given.iter().filter(|given| !**given).count();
-        if start == Start::Run(0) {
-            return;
+        match start {
+            Start::Run(0) => return,
+            Start::Run(_) => self.refuse_attributes(function),
+            _ => self.check_public_name(name),
         }
         if taken != arguments.len() && !(is_shader && taken == 0) {
             let types: Vec<_> = arguments.iter().map(Ty::to_string).collect();
@@ -123,10 +155,8 @@ impl<'a> Walker<'a> {
         }
         let mut header: Vec<_> =
             function.attributes.iter().map(|attribute| Piece::Source(attribute.span)).collect();
-        header.push(Piece::Text(format!(
-            " fn {}(",
-            if is_shader { self.text(name) } else { "usm_main" }
-        )));
+        let own_name = if is_shader { Piece::Source(name) } else { Piece::Text(MAIN.into()) };
+        header.extend([Piece::Text(" fn ".into()), own_name, Piece::Text("(".into())]);
         let inner = format!("usm_entry{}", self.out.entries.len());
         let mut plain = vec![Piece::Text(format!("fn {inner}("))];
         let (mut values, mut texts, mut next) = (Vec::new(), Vec::new(), 0);
@@ -137,13 +167,7 @@ impl<'a> Walker<'a> {
             ]);
             let (value, text) = if !given[k] {
                 next += 1;
-                self.argument(
-                    next - 1,
-                    arguments[next - 1],
-                    parameter,
-                    signature.parameters[k].0.part(),
-                    &signature.parameters[k].0.ty,
-                )
+                self.argument(next - 1, arguments[next - 1], parameter, &signature.parameters[k].0)
             } else if matches!(start, Start::Run(_)) {
                 (Held::default(), "usm_index".into())
             } else {
@@ -191,16 +215,17 @@ impl<'a> Walker<'a> {
         n: usize,
         ty: Ty,
         parameter: &Declaration,
-        declared: Option<Part>,
-        of_kind: &Type,
+        declared: &Declared,
     ) -> (Held, String) {
+        let is_reported = declared.ty == Type::Unknown && !declared.is_undeclared;
+        let declared = declared.part();
         let part = self.out.types.part(ty);
         if self.out.names.len() == n {
             self.out.names.push(self.text(parameter.name).into());
         }
         let seen =
             if let Part::Number(number) = part { Part::Number(number.widened()) } else { part };
-        if declared != Some(seen) && *of_kind != Type::Unknown {
+        if declared != Some(seen) && !is_reported {
             let written = parameter.ty.as_ref().map_or("", |ty| self.text(ty.span));
             let advice = if self.hides_record(parameter) && declared.is_none() {
                 "; remove the source's own declaration of it"

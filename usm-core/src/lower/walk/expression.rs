@@ -79,6 +79,7 @@ impl<'a> Walker<'a> {
         let local = self.local(name.word).map(|local| Known::Value(local.held.clone()));
         if let Some(known) = local.or_else(|| Some(self.item_named(name.word)?.1)) {
             self.own_name(name.word);
+            self.check_use_in_continuing(name.word);
             return if let Known::Value(held) = known { held } else { Held::default() };
         }
         match self.out.types.constants.get(word) {
@@ -94,7 +95,8 @@ impl<'a> Walker<'a> {
             None if self.names_handle(word) => {
                 return self.mistake(name.word, format!("`{word}` is a type, not a value"));
             }
-            None => {}
+            None if matches!(word, "true" | "false") => {}
+            None => return Held::unknown(),
         }
         Held::default()
     }
@@ -102,6 +104,7 @@ impl<'a> Walker<'a> {
     fn unary(&mut self, operator: &str, operand: &'a Expr, span: Span) -> Held {
         match operator {
             "&" => {
+                self.refuse_store_to_argument(operand);
                 self.note_change(operand, true);
                 match self.expression(operand) {
                     Value::Own(held) => Held { ty: held.ty.within(Type::Pointer), ..held },
@@ -140,7 +143,7 @@ impl<'a> Walker<'a> {
         if !is_own && let Some(result) = self.builtin(name, arguments, span) {
             return result;
         }
-        let mut ty = self.declared_type(name, true).ty;
+        let mut ty = self.declared_type(name, true).or_unknown().ty;
         let is_inferred = !is_own && word == "array" && name.template.is_empty();
         if ty == Type::Plain && !is_inferred {
             arguments.iter().for_each(|argument| self.plain(argument));

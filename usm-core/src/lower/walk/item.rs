@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Declared, Held, Type, Walker};
+use super::{Declared, Held, Local, Type, Walker, is_needed};
 use crate::lower::Goal;
 use crate::lower::graph::Node;
 use crate::lower::syntax::{Attribute, Declaration, Function, ItemKind, Span};
@@ -12,8 +12,22 @@ const CHAIN: u32 = 128;
 /// How many handles one struct may hold, an array counting as one.
 const WIDTH: usize = 1024;
 /// The attributes whose arguments are expressions.
-const COMPUTED: [&str; 8] =
-    ["align", "binding", "blend_src", "group", "id", "location", "size", "workgroup_size"];
+const COMPUTED: [&str; 11] = [
+    "align",
+    "binding",
+    "blend_src",
+    "group",
+    "id",
+    "incoming_payload",
+    "location",
+    "mesh",
+    "payload",
+    "size",
+    "workgroup_size",
+];
+/// The stages whose entry points take no arguments from Rust. A shader keeps them as they are.
+const OTHER_STAGES: [&str; 6] =
+    ["mesh", "task", "ray_generation", "any_hit", "closest_hit", "miss"];
 
 #[derive(Clone)]
 pub(super) enum Known {
@@ -37,15 +51,33 @@ impl<'a> Walker<'a> {
         for (n, item) in self.items.iter().enumerate() {
             if let Some(name) = item.name {
                 self.module.entry(self.text(name)).or_default().push(n);
+                self.out.declared.insert(self.text(name).into());
             }
         }
         let is_shader = matches!(self.goal, Goal::Shader { .. });
         for (n, item) in self.items.iter().enumerate() {
-            match item.kind {
+            match &item.kind {
                 ItemKind::Directive => self.out.directives.push(item.span),
                 ItemKind::Global(..) | ItemKind::Broken(_) if is_shader => drop(self.reach(n)),
+                ItemKind::Function(function) if is_shader && self.has_other_stage(function) => {
+                    self.keep_entry_point(n, function);
+                }
                 _ if item.name.is_none() => drop(self.reach(n)),
                 _ => {}
+            }
+        }
+    }
+
+    fn has_other_stage(&self, function: &'a Function) -> bool {
+        OTHER_STAGES.iter().any(|stage| self.attribute(&function.attributes, stage).is_some())
+    }
+
+    fn keep_entry_point(&mut self, n: usize, function: &'a Function) {
+        let Known::Function(signature) = self.reach(n) else { return };
+        for (parameter, (declared, _)) in function.parameters.iter().zip(&signature.parameters) {
+            if self.width(&declared.ty) > 0 {
+                let message = "only `@vertex`, `@fragment` and `@compute` functions take arguments";
+                self.mistake(parameter.span, message);
             }
         }
     }
@@ -68,10 +100,14 @@ impl<'a> Walker<'a> {
                 self.known[item] = Some(Known::Open);
                 // Its own names are those of the module, whatever function it is reached from.
                 let locals = std::mem::take(&mut self.locals);
+                let bounds = std::mem::take(&mut self.bounds);
                 let current = std::mem::replace(&mut self.current, self.items.len());
                 self.depth += 1;
                 let known = self.declare_item(item);
-                (self.locals, self.current, self.depth) = (locals, current, self.depth - 1);
+                self.depth -= 1;
+                self.locals = locals;
+                self.bounds = bounds;
+                self.current = current;
                 return self.known[item].insert(known).clone();
             }
         };
@@ -93,10 +129,19 @@ impl<'a> Walker<'a> {
             ItemKind::Alias(name) => Known::Alias(self.declared_type(name, true)),
             ItemKind::Struct(members) => self.declare_struct(members, item.span),
             ItemKind::Global(keyword, variable) if self.text(*keyword) == "var" => {
-                if let Some(group) = self.attribute(&variable.attributes, "group") {
-                    self.check_group(group);
+                if let (Goal::Kernel(_), Some(group)) =
+                    (self.goal, self.attribute(&variable.attributes, "group"))
+                {
+                    let message = "a kernel has no bindings of its own; pass the data as an argument, \
+                                   or build your own pipeline with `gpu.shader`";
+                    self.mistake(group.span, message);
                 }
                 Known::Value(self.variable(variable))
+            }
+            ItemKind::Global(keyword, constant) if self.text(*keyword) == "override" => {
+                self.check_override(constant);
+                self.waiting.push(n);
+                Known::Value(Held::default())
             }
             ItemKind::Function(function) => {
                 self.waiting.push(n);
@@ -110,21 +155,23 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn check_group(&mut self, group: &Attribute) {
-        let written = self.text(group.span).rsplit('(').next().unwrap_or_default();
-        let message = match self.goal {
-            Goal::Kernel(_) => {
-                "a kernel has no bindings of its own; pass the data as an argument, or build your \
-                 own pipeline with `gpu.shader`"
-            }
-            Goal::Shader { group }
-                if written.trim_end_matches([')', 'u', 'i']).trim().parse() == Ok(group) =>
-            {
-                "this group is the one that was given to usm; put your own bindings in another"
-            }
-            Goal::Shader { .. } => return,
-        };
-        self.mistake(group.span, message);
+    fn check_override(&mut self, constant: &'a Declaration) {
+        if matches!(self.goal, Goal::Kernel(_)) && constant.value.is_none() {
+            let message = "nothing can set an `override` of a kernel; give it a value, or pass it \
+                           as an argument";
+            self.mistake(constant.name, message);
+        }
+        if self.attribute(&constant.attributes, "id").is_none() {
+            self.check_public_name(constant.name);
+        }
+    }
+
+    /// A browser takes a shader as text, in which a name that a pipeline uses cannot be changed back.
+    pub(super) fn check_public_name(&mut self, name: Span) {
+        let (word, is_shader) = (self.text(name), matches!(self.goal, Goal::Shader { .. }));
+        if cfg!(target_arch = "wasm32") && is_shader && is_needed(word) {
+            self.mistake(name, format!("`{word}` would hide a built-in that usm needs; rename it"));
+        }
     }
 
     fn declare_struct(&mut self, members: &'a [Declaration], span: Span) -> Known {
@@ -147,7 +194,7 @@ impl<'a> Walker<'a> {
         self.attributes(&function.attributes);
         let result = function.result.as_ref().map_or(Type::Plain, |(attributes, ty)| {
             self.attributes(attributes);
-            self.declared_type(ty, true).ty
+            self.declared_type(ty, true).or_unknown().ty
         });
         let result = self.fresh(result);
         let parameters = function.parameters.iter().map(|parameter| {
@@ -167,16 +214,16 @@ impl<'a> Walker<'a> {
                 for (parameter, (declared, node)) in
                     function.parameters.iter().zip(&signature.parameters)
                 {
-                    walker.declare(
-                        parameter.name,
-                        Held { ty: declared.ty.clone(), node: *node },
-                        declared.number.is_some(),
-                    );
+                    let is_number = declared.number.is_some();
+                    let is_argument = is_number && walker.is_argument(n, function, parameter);
+                    let held = Held { ty: declared.ty.clone(), node: *node };
+                    let local = Local { held, is_number, is_argument, ..Local::default() };
+                    walker.declare(parameter.name, local);
                 }
                 walker.block(&function.body);
             }),
             (ItemKind::Global(_, constant), _) => self.constant(constant),
-            (ItemKind::Assert(test), _) => self.plain(test),
+            (ItemKind::Assert(test), _) => self.condition(test),
             _ => {}
         }
     }

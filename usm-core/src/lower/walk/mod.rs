@@ -2,6 +2,7 @@
 //! they flow. Whatever holds no handle is `Plain`, and is left to naga.
 
 mod builtin;
+mod continuing;
 mod declared;
 mod entry;
 mod expression;
@@ -13,7 +14,7 @@ mod statement;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use declared::Declared;
 pub(super) use entry::{Entry, Piece};
@@ -22,7 +23,7 @@ use item::Known;
 use super::edits::Edits;
 use super::graph::{Action, Edge, Graph, Node, Op};
 use super::report::Mistake;
-use super::syntax::{Item, Span};
+use super::syntax::{Item, Name, Span};
 use super::types::{Part, Types};
 use super::{Goal, Target};
 use crate::Result;
@@ -56,6 +57,18 @@ const NEEDED: &[&str] = &[
     "private",
 ];
 
+/// Whether generated code needs the built-in of this name.
+fn is_needed(name: &str) -> bool {
+    NEEDED.contains(&name)
+        || builtin::ATOMICS.contains(&name)
+        || matches!(name.as_bytes(), [b'm', b'a', b't', _, b'x', _])
+}
+
+/// Whether the name is one of WGSL's own that naga lists. It has a few more.
+fn is_predeclared(name: &str) -> bool {
+    naga::keywords::wgsl::BUILTIN_IDENTIFIER_SET.contains(name)
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 enum Type {
     #[default]
@@ -65,7 +78,7 @@ enum Type {
     Pointer(Rc<Type>),
     /// A struct of the source that holds handles, by its item.
     Struct(usize),
-    /// The type of a mistake that has been reported.
+    /// The type of a mistake that has been reported, or of a name that is left for naga to find.
     Unknown,
 }
 
@@ -91,6 +104,7 @@ enum Value {
     Place(Number, Node),
 }
 
+#[derive(Default)]
 struct Local {
     held: Held,
     /// How often it has been assigned or pointed at.
@@ -98,6 +112,13 @@ struct Local {
     is_pointed_at: bool,
     /// Whether it is a parameter that is declared a scalar or a vector.
     is_number: bool,
+    /// Whether it is a number that Rust passes to an entry point.
+    is_argument: bool,
+    is_variable: bool,
+    /// Whether it is a `let` whose value depends on when it is computed.
+    is_snapshot: bool,
+    /// Its place in the walker's `declared`.
+    position: usize,
 }
 
 /// What the walk leaves for each arrangement of the arguments to finish.
@@ -114,6 +135,8 @@ pub(super) struct Walked {
     pub kept: Vec<Span>,
     /// The names of the arguments.
     pub names: Vec<String>,
+    /// The other names that the source declares, for suggestions.
+    pub declared: FxHashSet<String>,
     pub has_loops: bool,
     /// Whether some loop is not proven to end.
     pub may_spin: bool,
@@ -140,6 +163,8 @@ struct Walker<'a> {
     loops: loops::Loops,
     /// Of the loops that are being walked.
     bounds: Vec<hoist::Bound<'a>>,
+    /// The items that are entry points.
+    entry_items: Vec<usize>,
 }
 
 pub(super) fn walk(
@@ -167,9 +192,10 @@ pub(super) fn walk(
         declared: Vec::new(),
         loops: loops::Loops::default(),
         bounds: Vec::new(),
+        entry_items: Vec::new(),
     };
     walker.survey();
-    let entries = walker.entries(arguments)?;
+    walker.entries(arguments)?;
     while let Some(item) = walker.waiting.pop() {
         walker.define(item);
     }
@@ -180,7 +206,7 @@ pub(super) fn walk(
     let kept = items
         .iter()
         .enumerate()
-        .filter(|(n, _)| walker.known[*n].is_some() && !entries.contains(n));
+        .filter(|(n, _)| walker.known[*n].is_some() && !walker.entry_items.contains(n));
     walker.out.kept = kept.map(|(_, item)| item.span).collect();
     walker.out.edits.sort();
     Ok(walker.out)
@@ -253,12 +279,15 @@ impl<'a> Walker<'a> {
     /// Handles a name that the source declares, where it is declared or used.
     fn own_name(&mut self, word: Span) {
         let text = self.text(word);
-        let is_atomic = builtin::ATOMICS.contains(&text);
-        if NEEDED.contains(&text)
-            || is_atomic
-            || matches!(text.as_bytes(), [b'm', b'a', b't', _, b'x', _])
-        {
+        if is_needed(text) {
             self.out.edits.replace(word, word, format!("{RENAMED}{text}"));
+        }
+    }
+
+    /// Refuses template arguments on a name that takes none, where lowering would drop them.
+    fn refuse_template(&mut self, name: &Name) {
+        if !name.template.is_empty() {
+            self.mistake(name.span, format!("`{}` takes nothing in `<>`", self.text(name.word)));
         }
     }
 
@@ -271,12 +300,13 @@ impl<'a> Walker<'a> {
         reserved
     }
 
-    fn declare(&mut self, name: Span, held: Held, is_number: bool) {
+    fn declare(&mut self, name: Span, local: Local) {
         self.is_reserved(name);
         self.own_name(name);
-        let local = Local { held, changes: 0, is_pointed_at: false, is_number };
+        let local = Local { position: self.declared.len(), ..local };
         self.locals.entry(self.text(name)).or_default().push(local);
         self.declared.push(self.text(name));
+        self.out.declared.insert(self.text(name).into());
     }
 
     fn local(&mut self, word: Span) -> Option<&mut Local> {

@@ -121,8 +121,11 @@ impl<'a> Walker<'a> {
                 _ => None,
             },
             Part::Number(number) => number.element().map(|(element, len)| {
-                let literal = self.text(index.span).trim_end_matches(['u', 'i']).parse::<u32>();
-                if matches!(index.kind, ExprKind::Literal) && literal.is_ok_and(|at| at >= len) {
+                let literal =
+                    self.text(index.bare().span).trim_end_matches(['u', 'i']).parse::<u32>();
+                if matches!(index.bare().kind, ExprKind::Literal)
+                    && literal.is_ok_and(|at| at >= len)
+                {
                     self.mistake(
                         index.span,
                         format!("this index is out of range for a `{number}`"),

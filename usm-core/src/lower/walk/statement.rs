@@ -1,8 +1,8 @@
 //! Declarations, assignments and the other statements.
 
-use super::{Held, Type, Value, Walker};
+use super::{Held, Local, Type, Value, Walker};
 use crate::lower::graph::{Action, Node};
-use crate::lower::syntax::{Assignment, Declaration, Span, Statement};
+use crate::lower::syntax::{Assignment, Declaration, Expr, Span, Statement};
 use crate::lower::types::Part;
 use crate::schema::{Number, Scalar};
 
@@ -17,13 +17,17 @@ impl<'a> Walker<'a> {
     pub(super) fn statement(&mut self, statement: &'a Statement, in_header: bool) {
         match statement {
             Statement::Block(statements) => self.block(statements),
+            Statement::Continuing(statements) => self.continuing(statements),
             Statement::Declare(keyword, declaration) => {
-                let mut held = Held::default();
-                match self.text(*keyword) {
+                let (keyword, mut local) = (self.text(*keyword), Local::default());
+                match keyword {
                     "const" => self.constant(declaration),
-                    _ => held = self.variable(declaration),
+                    _ => local.held = self.variable(declaration),
                 }
-                self.declare(declaration.name, held, false);
+                local.is_variable = keyword == "var";
+                local.is_snapshot = keyword == "let"
+                    && !declaration.value.as_ref().is_some_and(|value| self.is_timeless(value));
+                self.declare(declaration.name, local);
             }
             Statement::Assign(assignment) => self.assign(assignment, in_header),
             Statement::Call(call) => drop(self.value(call)),
@@ -31,10 +35,17 @@ impl<'a> Walker<'a> {
                 let value = value.as_ref().map_or_else(Held::default, |value| self.value(value));
                 self.flow(&value, &self.result.clone(), *span);
             }
-            Statement::Test(test) => self.plain(test),
+            Statement::Test(test) => self.condition(test),
             Statement::Loop(repeated) => self.repetition(repeated),
             Statement::Empty => {}
         }
+    }
+
+    /// Puts it in parentheses, since naga takes the `(a)` of `const_assert (a) < b` for the whole.
+    pub(super) fn condition(&mut self, test: &'a Expr) {
+        self.plain(test);
+        self.out.edits.before(test.span, "(");
+        self.out.edits.after(test.span, ")");
     }
 
     pub(super) fn constant(&mut self, declaration: &'a Declaration) {
@@ -55,8 +66,22 @@ impl<'a> Walker<'a> {
         if matches!(value.ty, Type::Pointer(_)) { value } else { variable }
     }
 
+    /// WGSL would advise a `var` here, but what is stored to that would not reach Rust either.
+    pub(super) fn refuse_store_to_argument(&mut self, target: &Expr) {
+        let Some(name) = target.root_name() else { return };
+        if self.local(name).is_some_and(|local| local.is_argument) {
+            let message = format!(
+                "`{}` is a number, which a kernel gets as a copy; to store a result, pass a list or \
+                 a struct that holds it",
+                self.text(name)
+            );
+            self.mistake(target.span, message);
+        }
+    }
+
     fn assign(&mut self, assignment: &'a Assignment, in_header: bool) {
         let target = assignment.target.as_ref().map(|target| {
+            self.refuse_store_to_argument(target);
             self.note_change(target, false);
             (self.expression(target), target.span)
         });

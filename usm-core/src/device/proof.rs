@@ -1,0 +1,105 @@
+//! Evidence that a batch ran to its end.
+//!
+//! A finished `map_async` is none. Metal reports work that its watchdog killed as complete, and a
+//! browser drops a whole submission for one invalid command; in both, the mapping still succeeds and
+//! shows old bytes. So the buffer of faults, which each batch copies out last, starts with a header:
+//!
+//! ```text
+//! | TOKENS[0] | TOKENS[1] | compute passes that ended | unused | the faults of runs ..
+//! ```
+//!
+//! The copy starts at one token or the other, by turns, so the first word that arrives differs from
+//! what the readback buffer held before. That costs no command of its own. Metal gives each compute
+//! pass a command buffer that can be killed alone, so a pass also ends by counting itself.
+
+use super::driver::{Buffer, Driver};
+use super::opengl::Guarded;
+use crate::{Error, Result};
+
+/// The words before the first fault.
+pub(super) const HEADER: u32 = 4;
+/// The word that counts passes. It and all that follow are cleared after each batch.
+pub(super) const PASSES: u32 = 2;
+pub(super) const TOKENS: [u32; 2] = [0x7573_6d30, 0x7573_6d31];
+
+/// What a batch that ran leaves in its readback buffer.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Proof {
+    /// The word of the buffer of faults that the copy starts at: 0 or 1.
+    pub start: u32,
+    pub passes: u32,
+}
+
+impl Proof {
+    /// Fails unless `words`, the readback buffer, shows that the batch ran.
+    pub fn check(self, words: &[u32]) -> Result<()> {
+        let passes = words[(PASSES - self.start) as usize];
+        if words[0] == TOKENS[self.start as usize] && passes == self.passes {
+            return Ok(());
+        }
+        Err(Error::device(
+            "the device did not carry out work that was submitted, so the boxes of this `Gpu` are \
+             lost; the system may have killed a long kernel. Make a new `Gpu`, and divide long runs",
+        ))
+    }
+}
+
+/// The dispatch that ends a compute pass.
+pub(super) struct PassCounter {
+    pipeline: Guarded<wgpu::ComputePipeline>,
+    group: Guarded<wgpu::BindGroup>,
+}
+
+impl PassCounter {
+    /// Vulkan needs none: it reports killed work as a lost device.
+    pub fn new(driver: &Driver, faults: &Buffer) -> Result<Option<Self>> {
+        let device = &driver.device;
+        if device.adapter_info().backend == wgpu::Backend::Vulkan {
+            return Ok(None);
+        }
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> words: array<u32>;
+            @compute @workgroup_size(1) fn count_pass() {{ words[{PASSES}] += 1u; }}"
+        );
+        driver.guard("compiling", || {
+            let source = wgpu::ShaderSource::Wgsl(source.into());
+            let module = wgpu::ShaderModuleDescriptor { label: Some("usm"), source };
+            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some("usm"),
+                layout: None,
+                module: &device.create_shader_module(module),
+                entry_point: None,
+                compilation_options: wgpu::PipelineCompilationOptions::default(),
+                cache: None,
+            });
+            let resource = faults.as_entire_binding();
+            let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &pipeline.get_bind_group_layout(0),
+                entries: &[wgpu::BindGroupEntry { binding: 0, resource }],
+            });
+            Some(Self { pipeline: pipeline.into(), group: group.into() })
+        })
+    }
+
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>) {
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, &*self.group, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Proof, TOKENS};
+
+    #[test]
+    fn old_bytes_and_a_pass_that_did_not_end_are_no_proof() {
+        let header = [TOKENS[0], TOKENS[1], 3, 0];
+        assert!(Proof { start: 0, passes: 3 }.check(&header).is_ok());
+        assert!(Proof { start: 1, passes: 3 }.check(&header[1..]).is_ok());
+        assert!(Proof { start: 1, passes: 3 }.check(&header).is_err());
+        assert!(Proof { start: 0, passes: 4 }.check(&header).is_err());
+        assert!(Proof { start: 0, passes: 0 }.check(&[0; 4]).is_err());
+    }
+}
