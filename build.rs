@@ -1,6 +1,10 @@
-//! Compiles the C half of the `c_graph` example, and tells the tests whether they have their data.
+//! Compiles the C half of the `c_graph` example, tells the tests whether they have their data, and
+//! writes their random types.
 
-use std::env;
+#[path = "tests/data/model/generate.rs"]
+mod generate;
+
+use std::{env, fs};
 
 const C_SOURCE: &str = "examples/c_graph/graph.c";
 
@@ -16,4 +20,9 @@ fn main() {
     if env::var_os("USM_DATA").is_some_and(|folder| !folder.is_empty()) {
         println!("cargo::rustc-cfg=usm_data");
     }
+
+    println!("cargo::rerun-if-env-changed=USM_TYPES");
+    let seed = env::var("USM_TYPES").map_or(Ok(0), |seed| seed.parse());
+    let types = generate::source(seed.expect("USM_TYPES is a whole number"));
+    fs::write(format!("{out_dir}/random_types.rs"), types).expect("OUT_DIR can be written");
 }

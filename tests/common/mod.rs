@@ -1,14 +1,81 @@
 //! Devices and assertions that every test binary uses.
 #![allow(dead_code, reason = "each binary uses its own share")]
 
+pub mod process;
+pub mod respell;
+
+use std::io::Write;
+use std::ops::Deref;
 use std::sync::OnceLock;
 
-use usm_core::{Gpu, Result, wgpu};
+use usm_core::{Kernel, Result, Shader, Signature, wgpu};
+
+const SKIPPED: &str = " SKIPPED: ";
+
+/// Says that the calling test, or a part of it, cannot run on this device. The line is always shown.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("?").to_owned();
+    writeln!(std::io::stderr(), "test {test} ...{SKIPPED}{reason}").unwrap();
+}
+
+/// Whether the device `has` what a test needs. If not, says that the test is skipped.
+pub fn needs(has: bool, what: &str) -> bool {
+    if !has {
+        skip(&format!("it needs {what}"));
+    }
+    has
+}
+
+/// The seed in `USM_RESPELL`, with which every source of the tests is spelt another way.
+fn respelling() -> Option<u64> {
+    Some(std::env::var("USM_RESPELL").ok()?.parse().expect("USM_RESPELL is a whole number"))
+}
+
+/// Text that quotes a source, in a form that is the same however the source was spelt.
+pub fn quoted(text: &str) -> String {
+    if respelling().is_some() { respell::unspell(text) } else { text.into() }
+}
+
+/// A `usm_core::Gpu` that compiles a respelt source when asked to.
+#[derive(Clone, Debug)]
+pub struct Gpu(pub usm_core::Gpu);
+
+impl Deref for Gpu {
+    type Target = usm_core::Gpu;
+
+    fn deref(&self) -> &usm_core::Gpu {
+        &self.0
+    }
+}
+
+impl Gpu {
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self(usm_core::Gpu::from_wgpu(device, queue))
+    }
+
+    pub fn kernel<S: Signature>(&self, source: &str, function: &str) -> Result<Kernel<S>> {
+        compile(source, |source| self.0.kernel(source, function))
+    }
+
+    pub fn shader<S: Signature>(&self, source: &str, group: u32) -> Result<Shader<S>> {
+        compile(source, |source| self.0.shader(source, group))
+    }
+}
+
+/// A source that is refused keeps its own error, since tests check its columns.
+fn compile<T>(source: &str, compile: impl Fn(&str) -> Result<T>) -> Result<T> {
+    let Some(seed) = respelling() else { return compile(source) };
+    let respelt = respell::respell(source, seed + source.len() as u64);
+    compile(&respelt).map_err(|error| match compile(source) {
+        Err(own) => own,
+        Ok(_) => panic!("refused only when respelt: {error}\n{respelt}"),
+    })
+}
 
 /// One `Gpu` for the whole binary. Tests that read `stats` or call `wait` take `own_gpu`.
 pub fn gpu() -> Gpu {
     static GPU: OnceLock<Gpu> = OnceLock::new();
-    GPU.get_or_init(|| Gpu::new().unwrap_or_else(|error| panic!("{error}"))).clone()
+    GPU.get_or_init(|| Gpu(usm_core::Gpu::new().unwrap_or_else(|error| panic!("{error}")))).clone()
 }
 
 /// A `Gpu` with counters and faults of its own, on the shared device.
@@ -32,13 +99,45 @@ pub fn adapter() -> &'static wgpu::Adapter {
 
 /// A `Gpu` on a device of its own, with these limits and no optional feature.
 pub fn gpu_with(limits: wgpu::Limits) -> Gpu {
-    let (device, queue) =
-        pollster::block_on(adapter().request_device(&wgpu::DeviceDescriptor {
-            required_limits: limits,
-            ..Default::default()
-        }))
-        .expect("the adapter has these limits");
+    open(&wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() })
+}
+
+pub fn open(wish: &wgpu::DeviceDescriptor) -> Gpu {
+    let (device, queue) = pollster::block_on(adapter().request_device(wish)).unwrap();
+    if adapter().get_info().backend == wgpu::Backend::Gl {
+        // Dropping it would stop the adapter's other devices from drawing: see docs/limits.md.
+        std::mem::forget(device.clone());
+    }
     Gpu::from_wgpu(device, queue)
+}
+
+/// Runs one workgroup of a shader's one entry point, in a pipeline of the application's own.
+pub fn shade<S: Signature>(
+    gpu: &Gpu,
+    shader: &Shader<S>,
+    options: &wgpu::PipelineCompilationOptions,
+    group: &wgpu::BindGroup,
+) {
+    let device = gpu.device();
+    let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        bind_group_layouts: &[Some(shader.layout())],
+        ..Default::default()
+    });
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: Some(&layout),
+        module: shader.module(),
+        entry_point: None,
+        compilation_options: options.clone(),
+        cache: None,
+    });
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(0, group, &[]);
+    pass.dispatch_workgroups(1, 1, 1);
+    drop(pass);
+    gpu.queue().submit([encoder.finish()]);
 }
 
 /// Asserts that `result` is an error whose text holds every one of `parts`.
@@ -49,6 +148,6 @@ pub fn assert_error<T>(result: Result<T>, parts: &[&str]) {
     };
     let text = error.to_string();
     for part in parts {
-        assert!(text.contains(part), "{part:?} is not in: {text}");
+        assert!(quoted(&text).contains(&quoted(part)), "{part:?} is not in: {text}");
     }
 }

@@ -2,11 +2,15 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod heap;
 mod support;
 
 mod cases;
 mod host;
 mod hygiene;
+mod lifetimes;
+mod model;
+mod proportion;
 mod types;
 mod ui;
 mod views;

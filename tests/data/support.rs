@@ -2,9 +2,9 @@
 
 use std::fmt::{Debug, Write};
 
-use usm_core::{DeviceBox, DeviceDeep, Gpu, Result};
+use usm_core::{DeviceBox, DeviceDeep, Result};
 
-use crate::common::gpu;
+use crate::common::{Gpu, gpu};
 
 /// What a test returns: a failure prints the error's own text.
 pub type Outcome = anyhow::Result<()>;

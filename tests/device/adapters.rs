@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, mpsc};
 
-use usm_core::{DeviceBox, Gpu, Kernel, Pending, Result, Shader, at, wgpu};
+use usm_core::{DeviceBox, Kernel, Pending, Result, Shader, at, wgpu};
 
 use crate::application::{buffer_for, guest};
-use crate::common::{adapter, assert_error, gpu, gpu_with};
+use crate::common::{Gpu, adapter, assert_error, gpu, gpu_with, open};
 use crate::table::{Table, add};
 
 /// Sends a value up, through a kernel and back.
@@ -26,14 +26,14 @@ fn new_asks_for_the_full_limits_of_its_adapter() -> Result<()> {
 
 #[test]
 fn new_async_chooses_the_same_adapter() -> Result<()> {
-    let opened = pollster::block_on(Gpu::new_async())?;
+    let opened = Gpu(pollster::block_on(usm_core::Gpu::new_async())?);
     assert_eq!(opened.capabilities().adapter, gpu().capabilities().adapter);
     assert_works(&opened)
 }
 
 #[test]
 fn a_chosen_adapter_gives_what_it_has() -> Result<()> {
-    let gpu = Gpu::from_adapter(adapter())?;
+    let gpu = Gpu(usm_core::Gpu::from_adapter(adapter())?);
     let (can, features) = (gpu.capabilities(), adapter().features());
     assert_eq!(can.adapter, adapter().get_info());
     assert_eq!(can.int64, features.contains(wgpu::Features::SHADER_INT64));
@@ -66,8 +66,8 @@ fn a_borrowed_device_with_downlevel_limits_works() -> Result<()> {
 
 #[test]
 fn the_callbacks_of_a_borrowed_device_stay_its_owners() -> Result<()> {
-    let (device, queue) =
-        pollster::block_on(adapter().request_device(&Default::default())).unwrap();
+    let owner = open(&Default::default());
+    let (device, queue) = (owner.device().clone(), owner.queue().clone());
     let (on_error, heard) = mpsc::channel();
     let on_loss = on_error.clone();
     device.on_uncaptured_error(Arc::new(move |_| _ = on_error.send("error")));

@@ -4,9 +4,9 @@ use std::sync::{OnceLock, mpsc};
 
 use usm_core::wgpu::util::DeviceExt;
 use usm_core::wgpu::{self, BufferUsages};
-use usm_core::{Gpu, Result, bytemuck};
+use usm_core::{Result, bytemuck};
 
-use crate::common::gpu_with;
+use crate::common::{Gpu, gpu_with, needs};
 
 pub const MIB: u64 = 1 << 20;
 
@@ -142,4 +142,9 @@ pub fn dispatch(
 /// The bytes of all buffers and textures on the device, where the back end counts them.
 pub fn allocated(gpu: &Gpu) -> Option<u64> {
     Some(gpu.device().generate_allocator_report()?.total_allocated_bytes)
+}
+
+/// Whether [`allocated`] gives a figure. If not, says that the test, or that check, is skipped.
+pub fn counts_memory(gpu: &Gpu) -> bool {
+    needs(allocated(gpu).is_some(), "a back end that counts the device's memory")
 }

@@ -2,7 +2,7 @@
 
 use usm_core::{Result, at, wgpu};
 
-use crate::application::{MIB, allocated, guest};
+use crate::application::{MIB, guest};
 use crate::common::{assert_error, gpu_with, own_gpu};
 use crate::table::{Table, add, assert_overran, assert_same, mix_in, numbers};
 
@@ -156,20 +156,5 @@ fn a_box_of_another_gpu_is_refused() -> Result<()> {
         assert_error(ours.view(at![]).copy_from(&theirs.view(at![])), &["another `Gpu`"]);
         assert_eq!((ours.download()?, theirs.download()?), (vec![1], vec![2]));
     }
-    Ok(())
-}
-
-#[test]
-fn trim_gives_back_what_dropped_boxes_and_staging_held() -> Result<()> {
-    let gpu = gpu_with(wgpu::Limits::default());
-    let small = gpu.upload(&Table::small(1))?;
-    small.download()?;
-    let before = allocated(&gpu);
-    gpu.upload(&vec![7u32; 16 << 20])?.download()?;
-    gpu.wait()?;
-    gpu.trim();
-    let after = allocated(&gpu);
-    assert!(after <= before.map(|bytes| bytes + MIB), "{before:?} bytes, then {after:?}");
-    assert_eq!(small.download()?, Table::small(1));
     Ok(())
 }

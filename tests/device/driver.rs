@@ -1,5 +1,6 @@
-//! A real Vulkan device behind five functions of ours, so that a test can cap its memory, stall it
-//! or lose it, exactly and at no risk to the machine. The state is global: use it in `alone`.
+//! A real Vulkan device behind five functions of ours, so that a test can cap its memory, stall it,
+//! drop its work or lose it, exactly and at no risk to the machine. The state is global: use it in
+//! [`alone`].
 #![allow(unsafe_code, reason = "wgpu offers no safe way to stand between it and the driver")]
 
 use std::collections::BTreeMap;
@@ -7,16 +8,18 @@ use std::ffi::{CStr, c_void};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use ash::vk;
+use usm_core::Result;
 use usm_core::wgpu::{self, hal::api::Vulkan};
-use usm_core::{Gpu, Result};
 
-use crate::common::adapter;
+use crate::common::{Gpu, adapter, needs, process};
 
 struct State {
     blocks: BTreeMap<vk::DeviceMemory, u64>,
     cap: u64,
     lost: bool,
     stalled: bool,
+    /// Whether submissions are reported finished without being carried out.
+    drops_work: bool,
     /// The latest submission that wgpu has been told is finished.
     finished: u64,
 }
@@ -29,6 +32,7 @@ fn state() -> MutexGuard<'static, State> {
         cap: u64::MAX,
         lost: false,
         stalled: false,
+        drops_work: false,
         finished: 0,
     });
     STATE.lock().unwrap()
@@ -38,6 +42,38 @@ fn state() -> MutexGuard<'static, State> {
 pub fn leave_room(bytes: u64) {
     let mut state = state();
     state.cap = bytes.saturating_add(state.blocks.values().sum());
+}
+
+/// Runs the calling test in a process of its own, where there is a Vulkan device to stand in for.
+pub fn alone(test: fn() -> Result<()>) -> Result<()> {
+    let is_vulkan = needs(adapter().get_info().backend == wgpu::Backend::Vulkan, "Vulkan");
+    if is_vulkan { process::alone(test) } else { Ok(()) }
+}
+
+/// Caps the device's memory, and takes what is free within the blocks that wgpu has already.
+pub fn use_up_memory(gpu: &Gpu) -> Vec<wgpu::Buffer> {
+    use wgpu::BufferUsages as Usage;
+    leave_room(0);
+    let allocate = |usage, size| {
+        let scope = gpu.device().push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let wish = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        let buffer = gpu.device().create_buffer(&wish);
+        pollster::block_on(scope.pop()).is_none().then_some(buffer)
+    };
+    let usages =
+        [Usage::STORAGE, Usage::MAP_WRITE | Usage::COPY_SRC, Usage::MAP_READ | Usage::COPY_DST];
+    usages
+        .into_iter()
+        .flat_map(|usage| std::iter::from_fn(move || allocate(usage, 128 << 10)))
+        .collect()
+}
+
+/// Runs `calls` while submissions seem to succeed and do nothing, as when a watchdog kills them.
+pub fn dropping_work<T>(calls: impl FnOnce() -> T) -> T {
+    state().drops_work = true;
+    let result = calls();
+    state().drops_work = false;
+    result
 }
 
 /// From now on the driver answers submissions and waits with `VK_ERROR_DEVICE_LOST`.
@@ -99,6 +135,12 @@ stand_ins! {
     c"vkQueueSubmit": fn fp_v1_0.queue_submit(
         queue: vk::Queue, count: u32, work: *const vk::SubmitInfo, fence: vk::Fence
     ) -> vk::Result = |real| {
+        if state().drops_work {
+            // SAFETY: wgpu makes one submission at a time. This is the same, with no commands.
+            let empty = vk::SubmitInfo { command_buffer_count: 0, ..unsafe { *work } };
+            // SAFETY: as above; the caller holds the queue.
+            return unsafe { (REAL.get().unwrap().fp_v1_0().queue_submit)(queue, count, &empty, fence) };
+        }
         if !state().lost {
             return real();
         }

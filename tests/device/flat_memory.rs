@@ -1,14 +1,15 @@
 //! Loops that never read hold a bounded amount of memory, on the host and on the device.
 
-use usm_core::{Gpu, Result, at, wgpu};
+use usm_core::{Result, at, wgpu};
 
-use crate::application::{MIB, allocated, submit};
-use crate::common::gpu_with;
-use crate::process::{alone, memory};
+use crate::application::{MIB, allocated, counts_memory, submit};
+use crate::common::process::{alone, memory};
+use crate::common::{Gpu, gpu_with};
 use crate::table::{Table, add, assert_overran, copy, numbers};
 
 /// Asserts that the peak of memory over all the calls is about that over their first fifth.
 fn assert_flat(gpu: &Gpu, calls: u32, mut call: impl FnMut(u32) -> Result<()>) -> Result<()> {
+    counts_memory(gpu);
     let mut peaks = [[0; 2]; 5];
     for (fifth, [host, device]) in (0..).zip(&mut peaks) {
         for index in fifth * calls / 5..(fifth + 1) * calls / 5 {

@@ -1,9 +1,9 @@
 //! A device that is destroyed or lost gives errors, and never a panic, a hang or a wrong value.
 
-use usm_core::{DeviceBox, Error, Gpu, Pending, Result, at, wgpu};
+use usm_core::{DeviceBox, Error, Pending, Result, at, wgpu};
 
 use crate::application::{buffer, commands};
-use crate::common::{adapter, gpu_with};
+use crate::common::{Gpu, adapter, gpu_with};
 use crate::table::{Table, add};
 
 #[track_caller]
@@ -60,7 +60,7 @@ fn assert_every_call_fails(gpu: &Gpu, lose: impl FnOnce()) -> Result<()> {
 
 #[test]
 fn every_call_on_a_destroyed_device_fails() -> Result<()> {
-    for gpu in [gpu_with(wgpu::Limits::default()), Gpu::from_adapter(adapter())?] {
+    for gpu in [gpu_with(wgpu::Limits::default()), Gpu(usm_core::Gpu::from_adapter(adapter())?)] {
         assert_every_call_fails(&gpu, || gpu.device().destroy())?;
     }
     Ok(())
@@ -139,7 +139,8 @@ fn threads_at_work_all_end_with_the_loss() -> Result<()> {
 #[cfg(target_os = "linux")]
 mod by_the_driver {
     use super::*;
-    use crate::{driver, process::alone};
+    use crate::common::assert_error;
+    use crate::driver::{self, alone};
 
     #[test]
     fn at_a_submission() -> Result<()> {
@@ -161,6 +162,39 @@ mod by_the_driver {
         }
         assert_lost("download", table.download());
         Ok(())
+    }
+
+    /// Has the device drop what `submit` gives it. No read may then give the bytes from before.
+    fn assert_no_old_bytes(submit: fn(&Gpu, &DeviceBox<Table>) -> Result<()>) -> Result<()> {
+        let gpu = driver::open();
+        let (add, table) = (add(&gpu)?, gpu.upload(&Table::new(1, [300; 1000]))?);
+        // Every buffer that a read goes through now holds something plausible.
+        (0..3).try_for_each(|_| table.download().map(drop))?;
+        add.run(4, (&table, 1))?;
+        let submitted = driver::dropping_work(|| submit(&gpu, &table));
+        assert_error(submitted.and_then(|()| table.download()), &["did not carry out"]);
+        assert_error(table.view(at![rows[..].total]).sum(), &["did not carry out"]);
+        assert_error(gpu.wait(), &["did not carry out"]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_dropped_run_fails_the_next_read() -> Result<()> {
+        alone(|| assert_no_old_bytes(|gpu, _| gpu.flush()))
+    }
+
+    #[test]
+    fn a_dropped_read_fails() -> Result<()> {
+        alone(|| assert_no_old_bytes(|_, table| table.download().map(|_| panic!("old bytes"))))
+    }
+
+    #[test]
+    fn a_dropped_read_fails_its_future() -> Result<()> {
+        alone(|| {
+            assert_no_old_bytes(|_, table| {
+                pollster::block_on(table.view(at![]).read_later()?).map(|_| panic!("old bytes"))
+            })
+        })
     }
 
     #[test]

@@ -21,14 +21,13 @@ mod shallow_water {
 mod application;
 #[cfg(target_os = "linux")]
 mod driver;
-#[cfg(target_os = "linux")]
-mod process;
 mod table;
 mod tracer_twin;
 
 mod adapters;
 mod boxes;
 mod buffers;
+mod dropped;
 mod examples;
 #[cfg(target_os = "linux")]
 mod flat_memory;
@@ -40,9 +39,12 @@ mod ordering;
 mod out_of_memory;
 mod panics;
 mod pending;
+mod propagation;
 mod record;
 mod render;
 mod shader;
+mod shader_interface;
+mod slow;
 mod threads;
 mod too_large;
 mod unified;

@@ -4,8 +4,7 @@ use glam::uvec2;
 use usm_core::{Result, at};
 
 use crate::application::{buffer, guest, submit, words};
-use crate::driver::{open, stalled};
-use crate::process::alone;
+use crate::driver::{alone, open, stalled};
 use crate::ray_tracer::{mesh::Mesh, renderer::Renderer, scene::Scene};
 use crate::table::{Table, add, mix_in, numbers};
 

@@ -1,9 +1,9 @@
 //! The order between usm's batched calls and the application's submissions.
 
-use usm_core::{DeviceBox, Error, Gpu, Result, at};
+use usm_core::{DeviceBox, Error, Result, at};
 
 use crate::application::{buffer, commands, compute_pipeline, dispatch, guest, submit, words};
-use crate::common::own_gpu;
+use crate::common::{Gpu, own_gpu};
 use crate::table::{assert_overran, assert_same, copy, mix_in, numbers};
 
 type Rows = DeviceBox<Vec<Vec<u32>>>;

@@ -4,8 +4,7 @@ use usm_core::{DeviceBox, Error, Result, at};
 
 use crate::adapters::assert_works;
 use crate::application::{MIB, submit};
-use crate::driver::{leave_room, open};
-use crate::process::alone;
+use crate::driver::{alone, leave_room, open, use_up_memory};
 use crate::table::{Table, add, assert_same, mix_in, numbers};
 
 /// The words in 64 MiB.
@@ -106,9 +105,11 @@ fn wherever_a_call_runs_out_it_changes_all_or_nothing() -> Result<()> {
                 let mut rows = gpu.upload(&old)?;
                 gpu.wait()?;
                 gpu.trim();
+                let ballast = use_up_memory(&gpu);
                 leave_room(failures * 4 * MIB);
                 let result = call(&mut rows);
                 leave_room(u64::MAX);
+                drop(ballast);
                 assert_same(&rows.download()?, if result.is_ok() { new } else { &old });
                 if result.is_ok() {
                     break;
@@ -116,8 +117,7 @@ fn wherever_a_call_runs_out_it_changes_all_or_nothing() -> Result<()> {
                 assert_out_of_memory(result);
                 failures += 1;
             }
-            eprintln!("call {index} ran out {failures} times");
-            assert!(failures > 0 || new[0].len() == LEN, "a longer value needs more memory");
+            assert!(failures > 0, "call {index} never ran out");
         }
         gpu.wait()
     })

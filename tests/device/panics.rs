@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use usm_core::{DeviceDeep, Gpu, Result, at};
+use usm_core::{DeviceDeep, Result, at};
 
 use crate::adapters::assert_works;
 use crate::application::guest;
+use crate::common::Gpu;
 use crate::table::{Table, add, assert_same};
 use crate::unified::mapping_gpu;
 
@@ -107,7 +108,7 @@ fn a_panic_on_the_way_up_leaves_the_old_contents_or_a_box_that_says_why() -> Res
 #[test]
 fn a_panic_on_the_way_down_leaves_the_box_readable() -> Result<()> {
     let gpu = guest();
-    let source = "fn main(i: u32, items: Vec<Item>) { items[i].foreign += 0; }";
+    let source = "fn main(i: u32, items: Vec<Item>) { items[i].foreign = ~1u; }";
     let touch = gpu.kernel::<(Vec<Item>,)>(source, "main")?;
     for len in LENS {
         let mut bad = items(0, len, CANNOT_RETURN);

@@ -5,10 +5,10 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
-use usm_core::{Gpu, Pending, Result, at, wgpu};
+use usm_core::{Pending, Result, at, wgpu};
 
 use crate::application::{guest, submit};
-use crate::common::{assert_error, gpu_with};
+use crate::common::{Gpu, assert_error, gpu_with};
 use crate::table::{Table, add, assert_overran, assert_same, mix_in, numbers};
 
 /// No other test polls this device, so whatever completes a read here is usm's own doing.

@@ -1,10 +1,10 @@
 //! `Gpu::shader` in the application's render pipelines.
 
 use usm_core::wgpu::util::DeviceExt;
-use usm_core::{DeviceDeep, Gpu, Result, at, wgpu};
+use usm_core::{DeviceDeep, Result, at, wgpu};
 
 use crate::application::{guest, own_group, submit};
-use crate::common::assert_error;
+use crate::common::{Gpu, adapter, assert_error};
 use crate::ray_tracer::canvas::Canvas;
 
 #[derive(DeviceDeep)]
@@ -84,6 +84,17 @@ fn both_stages_read_through_paths_and_follow_edits() -> Result<()> {
     drop(sheet);
     assert_eq!(draw(&gpu, &canvas, &[&old])?, picture([10, 20, 30, 40], 107, 1));
     gpu.wait()
+}
+
+#[test]
+fn drawing_goes_on_when_another_gpu_of_the_adapter_is_dropped() -> Result<()> {
+    let gpu = guest();
+    let shader = gpu.shader::<(Sheet, u32)>(BOTH_STAGES, 0)?;
+    let canvas = Canvas::new(gpu.device(), [2, 2], shader.module(), &[Some(shader.layout())]);
+    let group = shader.bind_group((&sheet(), 1))?;
+    drop(usm_core::Gpu::from_adapter(adapter())?);
+    assert_eq!(draw(&gpu, &canvas, &[&group])?[0], [10, 7, 1, 255]);
+    Ok(())
 }
 
 #[test]

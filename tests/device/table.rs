@@ -1,6 +1,8 @@
 //! A small ragged type, kernels over it, and their twins on the host.
 
-use usm_core::{DeviceDeep, Error, Gpu, Kernel, Result};
+use usm_core::{DeviceDeep, Error, Kernel, Result};
+
+use crate::common::Gpu;
 
 const SOURCE: &str = "
 fn add(i: u32, table: Table, amount: u32) {

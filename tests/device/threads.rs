@@ -3,9 +3,10 @@
 use std::sync::Barrier;
 use std::thread;
 
-use usm_core::{DeviceBox, DeviceDeep, Error, Gpu, Kernel, Pending, Result, at};
+use usm_core::{DeviceBox, DeviceDeep, Error, Kernel, Pending, Result, at};
 
 use crate::application::{guest, submit};
+use crate::common::Gpu;
 use crate::table::{Table, add, assert_overran, assert_same, mix_in, numbers};
 
 const THREADS: u32 = 8;

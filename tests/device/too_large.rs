@@ -1,10 +1,10 @@
 //! Past what a device can bind, the error comes first and says what to do.
 
-use usm_core::{Error, Gpu, Result, at, wgpu};
+use usm_core::{Error, Result, at, wgpu};
 
 use crate::adapters::assert_works;
-use crate::application::{MIB, allocated, small_limits};
-use crate::common::{adapter, assert_error, gpu_with};
+use crate::application::{MIB, allocated, counts_memory, small_limits};
+use crate::common::{Gpu, adapter, assert_error, gpu_with};
 use crate::table::{assert_same, copy, mix_in, numbers};
 
 /// Asserts that `call` is refused with its figures and a remedy, and allocates nothing.
@@ -12,6 +12,7 @@ use crate::table::{assert_same, copy, mix_in, numbers};
 #[track_caller]
 fn refused<T>(gpu: &Gpu, call: impl FnOnce() -> Result<T>) -> (u64, u64) {
     gpu.wait().unwrap();
+    counts_memory(gpu);
     let before = (allocated(gpu), gpu.stats().bytes_uploaded);
     let error = call().err().expect("an error");
     let Error::TooLarge { needed, limit, remedy, .. } = error else {

@@ -1,10 +1,10 @@
 //! What wgpu would answer with a panic is an error here, and the `Gpu` goes on working.
 
-use usm_core::{Gpu, Result, at, wgpu};
+use usm_core::{Result, at, wgpu};
 
 use crate::adapters::assert_works;
 use crate::application::{buffer, guest, submit};
-use crate::common::{assert_error, gpu_with, own_gpu};
+use crate::common::{Gpu, assert_error, gpu_with, own_gpu};
 use crate::table::{Table, add};
 
 /// Builds `main` and dispatches it on a list.

@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use usm_core::{DeviceDeep, Gpu, Result, at};
+use usm_core::{DeviceDeep, Result, at};
 
 use crate::application::{MIB, buffer, guest, small_limits, submit, words};
-use crate::common::gpu_with;
+use crate::common::{Gpu, gpu_with};
 use crate::table::{Table, add, assert_overran, assert_same, copy, mix_in, numbers};
 
 /// The words in one binding.

@@ -1,6 +1,9 @@
 //! Every kind of fault: the read gives zero, the store is dropped, and the error says where.
 
-use crate::support::{assert_none, attempt, check, program, sample, unmark};
+use std::collections::BTreeMap;
+
+use crate::common::quoted;
+use crate::support::{apply, assert_none, attempt, check, program, sample, unmark};
 
 /// Runs a statement that faults on its marked path and must leave zero in `out[0]`.
 fn judge(marked: &str, parts: &[&str]) -> Option<String> {
@@ -18,7 +21,7 @@ fn judge(marked: &str, parts: &[&str]) -> Option<String> {
         "the graph changed".into()
     } else {
         let mut due = ["main", &line, path].into_iter().chain(parts.iter().copied());
-        format!("lacks {:?}", due.find(|part| !fault.contains(part))?)
+        format!("lacks {:?}", due.find(|part| !quoted(&fault).contains(&quoted(part)))?)
     };
     Some(format!("{complaint}: {marked}\n=> {fault}"))
 }
@@ -162,4 +165,25 @@ fn a_loop_over_a_length_still_checks_what_it_cannot_prove() {
         "for (var k = -1; k < i32(v.len); k++) { out[0] += «v[k]» * i32(k < 0); }",
     ];
     assert_none(cases.map(|case| judge(&format!("let v = graph.grid[0]; {case}"), &["index"])));
+}
+
+#[test]
+fn an_empty_slice_is_no_fault_wherever_it_starts() {
+    let body = "let v = graph.nodes[1].pos;
+        out[0] = i32(slice(v, v.len - 1, v.len, -1).len + slice(v, 1, v.len / 2, 2).len);";
+    check("", body, &[0]);
+}
+
+#[test]
+fn a_key_is_found_beside_others_that_do_not_fit() {
+    let source = "fn main(i: u32, v: Tuple<Map<usize, u32>, Map<isize, u32>>) {
+        find(v._0, 1).value += value_or(find(v._0, 2), 10) + value_or(find(v._0, 0xffffffff), 20);
+        find(v._1, -1).value += value_or(find(v._1, 0), 10) + value_or(find(v._1, 5), 0);
+    }";
+    let unsigned =
+        BTreeMap::from([(1usize, 5u32), (1 << 40, 6), ((1 << 41) + 2, 7), (usize::MAX, 8)]);
+    let signed = [isize::MIN, -1 << 32, -(1 << 31) - 1, -1, 5, 1 << 31, 1 << 32, isize::MAX];
+    let signed: BTreeMap<_, _> = signed.into_iter().zip(0u32..).collect();
+    let (unsigned, signed) = apply(&(unsigned, signed), 1, source);
+    assert_eq!((unsigned[&1], signed[&-1]), (35, 17));
 }

@@ -36,3 +36,11 @@ fn a_loops_bound_is_followed_once_only_while_it_cannot_change() {
     let fault = attempt(&program("", body), 1).fault;
     assert!(matches!(fault, Some(Error::Fault { index: 7, length: 3, .. })), "{fault:?}");
 }
+
+#[test]
+fn a_global_may_be_first_reached_in_a_hoisted_loop() {
+    let items = "const n = array(7, 8); var<private> first = n[0];";
+    let body =
+        "let n = graph.grid; out[0] = 0; for (var k = 0u; k < n[0].len; k++) { out[0] += first; }";
+    check(items, body, &[14]);
+}

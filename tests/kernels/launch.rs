@@ -132,6 +132,10 @@ fn a_scalar_on_the_device_is_an_argument() -> Result<()> {
 #[test]
 fn sixteen_arguments_are_taken() -> Result<()> {
     type L = Vec<u32>;
+    let bindings = gpu().device().limits().max_storage_buffers_per_shader_stage;
+    if !crate::common::needs(bindings > 16, "17 storage bindings") {
+        return Ok(());
+    }
     let parameters: String = (1..16).map(|k| format!(", a{k}: Vec<u32>")).collect();
     let stores: String = (1..16).map(|k| format!("out[{k}] = a{k}[0];")).collect();
     let source = format!("fn main(i: u32, out: Vec<u32>{parameters}) {{ {stores} }}");

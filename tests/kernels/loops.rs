@@ -1,6 +1,6 @@
 //! Loops end after a fault, and are never cut short in silence.
 
-use usm_core::{Result, wgpu};
+use usm_core::{Error, Result, wgpu};
 
 use crate::common::own_gpu;
 use crate::support::{attempt, program};
@@ -38,6 +38,23 @@ fn a_counted_loop_finishes_after_a_fault() {
         for (var k = 0; k < 5000; k++) { out[0] += 1; }";
     let outcome = attempt(&program("", body), 1);
     assert_eq!((outcome.out[0], outcome.fault.is_some()), (5000, true));
+}
+
+/// On the zero length that a fault gives, each of these would count to four billion, or to its square.
+#[test]
+fn no_counted_loop_runs_away_because_of_a_fault() {
+    for count in [
+        "for (var a = 0u; a < v.len - 1u; a++) { for (var b = 0u; b < v.len - 1u - a; b++) { v[b] += 1; } }",
+        "let last = v.len - 1; for (var a = 0u; a < last; a++) { for (var b = 0u; b < last; b++) { out[0]++; } }",
+        "for (var a = v.len - 1; a > 0; a--) { for (var b = 0u; b < a; b++) { out[0]++; } }",
+        "for (var a = 0u; a < graph.grid[9].len - 1; a++) { out[0] = out[0] * 3 + 1; }",
+    ] {
+        let fault = attempt(&program("", &format!("let v = graph.grid[i + 2]; {count}")), 1).fault;
+        assert!(
+            matches!(fault, Some(Error::Fault { index: 2, length: 2, .. })),
+            "{count}: {fault:?}"
+        );
+    }
 }
 
 /// Runs loops that take `rounds` steps of a generator in each of 20 threads. Debian 12's lavapipe

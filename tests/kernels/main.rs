@@ -9,6 +9,7 @@ mod verdict;
 mod world;
 
 mod atomics;
+mod driver_limits;
 mod faults;
 mod handles;
 mod helpers;
@@ -18,6 +19,7 @@ mod launch;
 #[cfg(unix)]
 mod limits;
 mod loops;
+mod messages;
 mod misuse;
 mod mutation;
 mod names;
@@ -26,9 +28,11 @@ mod random;
 mod read_only;
 mod rehearsal;
 mod reports;
+mod respelling;
 mod shadowing;
 mod snapshots;
 mod stores;
 mod syntax;
 mod text;
+mod twins;
 mod workgroups;

@@ -6,7 +6,7 @@ use crate::support::{assert_none, ok};
 use crate::verdict::judge_lowering;
 use crate::world::Args;
 
-const SEEDS: [&str; 5] = [
+pub const SEEDS: [&str; 5] = [
     include_str!("../../fuzz/seeds/paths.wgsl"),
     include_str!("../../fuzz/seeds/handles.wgsl"),
     include_str!("../../fuzz/seeds/shapes.wgsl"),

@@ -1,6 +1,10 @@
 //! What is evaluated, how often, and in which order.
 
+use usm_core::wgpu::Backend;
+
+use crate::common::gpu;
 use crate::support::check;
+use crate::support::{assert_none, judge_refusal, program};
 
 /// `note(d, x)` gives `x` and appends the digit `d` to `trace`.
 const TRACE: &str = "
@@ -90,7 +94,13 @@ fn continuing_blocks_store_through_paths() {
             }
         }
         out[1] = trace;";
-    check(TRACE, body, &[6, 111]);
+    check(TRACE, &body.replace("let stride", "var stride"), &[6, 111]);
+    if matches!(gpu().capabilities().adapter.backend, Backend::Gl | Backend::Dx12) {
+        let marked = program(TRACE, &body.replace("+= stride", "+= «stride»"));
+        assert_none([judge_refusal(&marked, &["naga", "OpenGL", "`var`"])]);
+    } else {
+        check(TRACE, body, &[6, 111]);
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Making a thread's checks beforehand changes neither a result nor a fault.
 
-use usm_core::__private::lower;
-use usm_core::{DeviceBox, Error, Gpu, Kernel, Result, at};
+use usm_core::__private::{lower, rehearsed_runs};
+use usm_core::{DeviceBox, Error, Kernel, Result, at};
 
-use crate::common::own_gpu;
+use crate::common::{Gpu, own_gpu, quoted};
 use crate::support::{ok, read_past_fault};
 
 type Grid = Vec<Vec<u32>>;
@@ -78,11 +78,17 @@ fn check(index: (&str, &str), extra: usize, run: Run) -> Result<()> {
         assert!(result == expected, "{index:?}, shift {shift}");
         match fault {
             Some(Error::Fault { index, length, path, .. }) => {
-                assert_eq!((shift, index, length, path.as_str()), (2, 552, 552, "g[y][x + 1]"));
+                assert_eq!((shift, index, length), (2, 552, 552));
+                assert_eq!(quoted(&path), quoted("g[y][x + 1]"));
             }
             other => assert!(shift == 1 && other.is_none(), "shift {shift}: {other:?}"),
         }
     }
+    assert_eq!(
+        rehearsed_runs(&gpu),
+        if extra == 0 { 3 } else { 0 },
+        "only even rows are rehearsed"
+    );
     Ok(())
 }
 

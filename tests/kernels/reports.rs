@@ -1,8 +1,8 @@
 //! Who hears of a fault, and how often.
 
-use usm_core::{DeviceBox, Error, Gpu, Kernel, Result, at};
+use usm_core::{DeviceBox, Error, Kernel, Result, at};
 
-use crate::common::{assert_error, own_gpu};
+use crate::common::{Gpu, assert_error, own_gpu, quoted};
 
 const SOURCE: &str = "fn fetch(list: Vec<u32>, k: u32) -> u32 {
     return list[k];
@@ -36,7 +36,7 @@ fn the_error_has_the_kernel_line_path_index_and_length() -> Result<()> {
     let Error::Fault { kernel, line, path, index, length, .. } = error else {
         panic!("{error}");
     };
-    assert_eq!((&*kernel, line, &*path), ("gather", 2, "list[k]"));
+    assert_eq!((&*kernel, line, &*quoted(&path)), ("gather", 2, "list[k]"));
     assert_eq!((index, length), (4, 4));
     Ok(())
 }

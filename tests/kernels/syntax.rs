@@ -2,7 +2,7 @@
 
 use usm_core::{Result, wgpu::naga};
 
-use crate::common::gpu;
+use crate::common::{assert_error, gpu, needs};
 use crate::support::{check, ok, program};
 use crate::world::Args;
 
@@ -223,7 +223,7 @@ fn long_chains_of_else_if_and_of_operands() {
     assert_values("", &statements(60), &[("y", 50), (&["x"; 100].join(" + "), 5000)]);
     if gpu().capabilities().adapter.name.contains("llvmpipe") {
         let refused = gpu().kernel::<Args>(&program("", &statements(150)), "main");
-        crate::common::assert_error(refused, &["lavapipe", "switch"]);
+        assert_error(refused, &["lavapipe", "switch"]);
     } else {
         assert_values("", &statements(150), &[("y", 140)]);
     }
@@ -246,17 +246,54 @@ fn functions_that_are_not_reached_may_use_any_extension() {
 fn the_lowered_source_is_plain_wgsl_that_keeps_the_users_code() -> Result<()> {
     let helper = "fn mix_up(x: i32) -> i32 { return (x  ^ 0x5A) /* as written */ * 3; }";
     let source = program(helper, "out[i] = mix_up(graph.nodes[i].total);");
-    let kernel = gpu().kernel::<Args>(&source, "main")?;
+    let kernel = gpu().0.kernel::<Args>(&source, "main")?;
     assert!(kernel.wgsl().contains(helper), "{}", kernel.wgsl());
-    assert!(naga::front::wgsl::parse_str(kernel.wgsl()).is_ok());
+    assert!(!kernel.wgsl().contains("graph.nodes"), "{}", kernel.wgsl());
     Ok(())
 }
 
 #[test]
 fn the_users_own_enable_line_does_not_clash_with_the_librarys() {
-    for items in ["", "enable wgpu_f64;", "diagnostic(off, derivative_uniformity);"] {
-        let source = program(items, "graph.nodes[i].fine *= 2.0lf;");
-        let lowered = ok(usm_core::__private::lower::<Args>(&source, "main"));
-        assert!(naga::front::wgsl::parse_str(&lowered).is_ok(), "{lowered}");
+    if !needs(gpu().capabilities().float64, "`f64`") {
+        return;
     }
+    for items in ["", "enable wgpu_f64;", "diagnostic(off, derivative_uniformity);"] {
+        let graph = check(items, "graph.nodes[i].fine += 0.1lf;", &[]);
+        assert_eq!(graph.nodes[0].fine, 0.1);
+    }
+}
+
+#[test]
+fn a_keyword_may_touch_a_path_in_parentheses() {
+    let items = "fn total(n: Node) -> i32 { return(n).total; }";
+    let body = "
+        let n = graph.nodes[0];
+        if(n.limit.is_some) { out[0] = total(n); } else if(n.alive) { out[0] = 1; }
+        while(n.alive) { out[0] = 2; }
+        switch(n.total) { case(10) { out[1] = 3; } default { out[1] = 4; } }
+        loop { continuing { break if(n.next.is_some); } }
+        for (var k = 0u; k < (n).pos.len; k++) { if(n).pos[k] == 3 { out[2] = i32(k); } }";
+    check(items, body, &[10, 3, 2]);
+}
+
+#[test]
+fn a_handle_is_loaded_uniformly() -> Result<()> {
+    let source = "var<workgroup> row: Vec<u32>;
+        @compute @workgroup_size(4)
+        fn main(@builtin(local_invocation_index) lane: u32, rows: Vec<Vec<u32>>) {
+            if lane == 0 { row = rows[0]; }
+            let chosen = workgroupUniformLoad(&row);
+            chosen[lane] += 1;
+        }";
+    let mut rows = vec![vec![1u32; 4]];
+    gpu().kernel::<(Vec<Vec<u32>>,)>(source, "main")?.dispatch([1, 1, 1], (&mut rows,))?;
+    assert_eq!(rows, [[2; 4]]);
+    Ok(())
+}
+
+#[test]
+fn sixteen_bit_integers_are_wgsl_where_they_are_enabled() {
+    let body = "var x: vec2<u16> = vec2(u16(3)); out[0] = i32(x.y + u16(graph.nodes[0].small));";
+    ok(usm_core::__private::lower::<Args>(&program("enable wgpu_int16;", body), "main"));
+    assert_error(usm_core::__private::lower::<Args>(&program("", body), "main"), &["u32"]);
 }

@@ -1,5 +1,6 @@
 //! Line endings, tabs, a byte-order mark and non-ASCII text change neither results nor places.
 
+use crate::common::quoted;
 use crate::support::{assert_none, attempt, check, judge_refusal};
 
 const SOURCE: &str = "// plain
@@ -28,7 +29,7 @@ fn results_and_the_lines_of_faults_are_the_same() {
         let outcome = attempt(&source, 2);
         assert_eq!(outcome.out, [3, 0]);
         let fault = outcome.fault.expect("a fault").to_string();
-        assert!(fault.contains("line 7") && fault.contains("graph.grid[2]"), "{fault}");
+        assert!(fault.contains("line 7") && quoted(&fault).contains("graph.grid[2]"), "{fault}");
         assert!(!fault.contains('\r'), "{fault:?}");
     }
 }

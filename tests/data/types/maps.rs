@@ -40,7 +40,7 @@ fn find_takes_every_kind_of_key() -> Outcome {
         &words,
         ["abc", "abcdf", "\0", "a\0", "è", "語"].map(String::from).to_vec(),
     )?;
-    if gpu().capabilities().int64 {
+    if crate::common::needs(gpu().capabilities().int64, "`i64`, for its last part") {
         check_find(
             "i64",
             &[i64::MIN, -1, 1, 1 << 32, (1 << 32) + 1],

@@ -59,9 +59,9 @@ fn a_count_is_read_only() -> Outcome {
     let mut track = Track::new(&mut pos, &[]);
     let device = gpu().upload(&track)?;
     assert_error(edit(&device, "Track", 1, "v.n_pos = 1000;"), &["n_pos"]);
-    // Whether or not a view may store it, the host's count must go on matching the host's array.
-    let _ = device.view(at![n_pos]).write(&1000);
-    let _ = device.download_into(&mut track);
+    assert_error(device.view(at![n_pos]).write(&1000), &["count of a C array"]);
+    assert_eq!(device.view(at![n_pos]).read()?, 2);
+    device.download_into(&mut track)?;
     assert_eq!(track.n_pos, 2);
     Ok(())
 }
@@ -120,5 +120,26 @@ fn equal_addresses_are_one_row_and_cycles_are_written_round() -> Outcome {
 
     heads[0].next = null_mut();
     assert_error(device.download_into(&mut heads), &["next"]);
+    Ok(())
+}
+
+#[test]
+fn a_store_behind_a_const_pointer_of_a_borrowed_argument_is_an_error() -> Outcome {
+    let source = "fn k(i: u32, t: Track, gain: u32) { t.pos[0] += 1; t.gains[0] = gain; }";
+    let kernel = gpu().kernel::<(Track, u32)>(source, "k")?;
+    let (mut pos, gains) = ([1], [10]);
+    let mut track = Track::new(&mut pos, &gains);
+    kernel.run(1, (&mut track, 10))?;
+    assert_error(kernel.run(1, (&mut track, 11)), &["gains", "borrowed"]);
+    assert_eq!((pos, gains), ([3], [10]));
+    Ok(())
+}
+
+#[test]
+fn a_shader_cannot_store_to_counts_either() -> Outcome {
+    let source = "@compute @workgroup_size(1) fn f(counts: Vec<i32>) { counts[0] = 9; }";
+    let (shader, tracks) =
+        (gpu().shader::<(Vec<i32>,)>(source, 0)?, gpu().upload(&vec![Track::empty()])?);
+    assert_error(shader.bind_group((tracks.view(at![[..].n_pos]),)), &["counts of C arrays"]);
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! `u64`, `i64` and `f64`, on devices with and without the features for them.
 
-use usm_core::{DeviceDeep, Gpu, at, wgpu};
+use usm_core::{DeviceDeep, at, wgpu};
 
-use crate::common::{assert_error, gpu, gpu_with};
+use crate::common::{Gpu, assert_error, gpu, gpu_with};
 use crate::support::*;
 
 #[derive(DeviceDeep, Clone, Debug, Default, PartialEq)]
@@ -50,6 +50,7 @@ fn check(gpu: &Gpu, able: bool, field: &str, body: &str, twin: fn(&mut Account))
 fn only_a_kernel_that_touches_one_needs_the_feature() -> Outcome {
     let plain = gpu_with(wgpu::Limits::default());
     assert!(!plain.capabilities().int64 && !plain.capabilities().float64);
+    crate::common::needs(gpu().capabilities().float64, "`f64`, to see the kernels run");
     for gpu in [gpu(), plain] {
         let (int, float) = (gpu.capabilities().int64, gpu.capabilities().float64);
         check(&gpu, true, "visits", "a.visits += a.flags;", |a| a.visits *= 2)?;

@@ -11,6 +11,7 @@ mod reductions;
 mod replace;
 mod reuse;
 mod shared;
+mod sharing;
 mod transfers;
 
 // The random trials are compiled once for each width of number, since each lies in memory its own way.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use fastrand::Rng;
-use usm_core::{DeviceBox, DeviceDeep, Error, Gpu, Kernel, Path, View, at};
+use usm_core::{DeviceBox, DeviceDeep, Error, Kernel, Path, View, at};
 
 use super::Number;
-use crate::common::gpu;
+use crate::common::{Gpu, gpu, needs};
 use crate::support::Outcome;
 use crate::views::model::{Cut, Tree, world};
 
@@ -277,6 +277,9 @@ fn kernels(gpu: &Gpu) -> usm_core::Result<Kernels> {
 
 #[test]
 fn paths_agree_with_the_model() -> Outcome {
+    if !needs(size_of::<Number>() < 8 || gpu().capabilities().int64, "`u64`") {
+        return Ok(());
+    }
     let kernels = kernels(&gpu())?;
     for seed in 0..24 {
         let mut rng = Rng::with_seed(seed + 100 * size_of::<Number>() as u64);

@@ -74,7 +74,7 @@ fn a_float_sum_is_close_and_has_the_same_bits_every_time() -> Outcome {
 fn doubles_keep_their_precision() -> Outcome {
     let device = gpu().upload(&vec![1e15, 0.25, -1e-300, 0.5])?;
     let view = device.view(at![]);
-    if gpu().capabilities().float64 {
+    if crate::common::needs(gpu().capabilities().float64, "`f64`, for its first part") {
         assert_eq!(
             (view.sum()?, view.min()?, view.max()?),
             (1e15 + 0.75, Some(-1e-300), Some(1e15))

@@ -1,8 +1,8 @@
 //! Memory that is used again never shows the bytes of an earlier value.
 
-use usm_core::{DeviceDeep, Error, Gpu, at, wgpu};
+use usm_core::{DeviceDeep, Error, at, wgpu};
 
-use crate::common::own_gpu;
+use crate::common::{Gpu, own_gpu};
 use crate::support::*;
 
 const SECRET: u32 = 0xa5a5_a5a5;

@@ -2,12 +2,10 @@
 
 use std::process::Command;
 
-use usm_core::Result;
-
 const CHILD: &str = "USM_TEST_ALONE";
 
 /// Runs the calling test again in a child process, where this call runs `test`.
-pub fn alone(test: fn() -> Result<()>) -> Result<()> {
+pub fn alone<E>(test: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
     if std::env::var_os(CHILD).is_some() {
         return test();
     }
@@ -18,7 +16,12 @@ pub fn alone(test: fn() -> Result<()>) -> Result<()> {
         .unwrap();
     let [report, errors] = [&child.stdout, &child.stderr].map(|text| String::from_utf8_lossy(text));
     assert!(report.contains(" 1 passed"), "{}\n{report}\n{errors}", child.status);
-    eprint!("{errors}");
+    for line in errors.lines() {
+        match line.split_once(super::SKIPPED) {
+            Some((_, reason)) => super::skip(reason),
+            None => eprintln!("{line}"),
+        }
+    }
     Ok(())
 }
 
