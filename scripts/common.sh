@@ -37,33 +37,75 @@ ensure_c_compiler() {
     [[ $OSTYPE != linux* ]] || command -v "${CC:-cc}" >/dev/null || apt_install gcc libc6-dev
 }
 
-use_conda_lavapipe() {
-    local folder=$cache/lavapipe
-    conda_install "$folder" mesa-lavapipe libvulkan-loader
-    # The loader gets a folder to itself: conda's other libraries must not shadow the compiler's.
+# expose_libraries FOLDER NAME...: lets programs load these of a conda folder's libraries. They get a
+# folder to themselves, since conda's other libraries must not shadow the compiler's.
+expose_libraries() {
+    local folder=$1 name
+    shift
     mkdir -p "$folder/loader"
-    ln -sf ../lib/libvulkan.so.1 "$folder/loader/"
+    for name; do ln -sf "../lib/$name" "$folder/loader/"; done
     export LD_LIBRARY_PATH=$folder/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-    export VK_DRIVER_FILES=$folder/share/vulkan/icd.d/lvp_icd.$HOSTTYPE.json
 }
 
-# ensure_adapter [CARGO_FLAG...]: makes `Gpu::new()` succeed in this shell's children.
-# Pass the flags of the build that follows, so that the probe shares its artifacts.
+# Installs lavapipe, and makes it the one Vulkan driver of this shell's children.
+use_lavapipe() {
+    local prefix=/usr manifests
+    if [[ $conda ]]; then
+        prefix=$cache/lavapipe
+        conda_install "$prefix" mesa-lavapipe libvulkan-loader
+        expose_libraries "$prefix" libvulkan.so.1
+    else
+        compgen -G "$prefix/share/vulkan/icd.d/lvp_icd*.json" >/dev/null ||
+            apt_install mesa-vulkan-drivers libvulkan1
+    fi
+    manifests=("$prefix"/share/vulkan/icd.d/lvp_icd*.json)
+    VK_DRIVER_FILES=$(IFS=: && echo "${manifests[*]}")
+    export VK_DRIVER_FILES
+    unset VK_LOADER_DRIVERS_DISABLE VK_LOADER_DRIVERS_SELECT
+}
+
+# Whether this output of the `adapter` example describes OpenGL on the CPU.
+is_software_opengl() {
+    [[ $1 == *"backend: Gl,"* && $1 == *"device_type: Cpu,"* ]]
+}
+
+# ensure_adapter [CARGO_ARGUMENT...]: makes `Gpu::new()` succeed in this shell's children. Software
+# OpenGL, which cuts long loops short, counts as no adapter unless WGPU_BACKEND asks for OpenGL alone.
+# The arguments select a build of the `adapter` example that shares its artifacts with what follows.
 ensure_adapter() {
-    local probe=(--manifest-path "$root/Cargo.toml" --example adapter "$@") status=0
+    (($#)) || set -- --example adapter
+    local probe=(--manifest-path "$root/Cargo.toml" "$@") status=0 found
     ensure_c_compiler
     cargo build "${probe[@]}"
-    cargo run --quiet "${probe[@]}" >/dev/null 2>&1 || status=$?
+    found=$(cargo run --quiet "${probe[@]}" 2>/dev/null) || status=$?
+    if is_software_opengl "$found" && [[ ! ${WGPU_BACKEND:-} =~ ^(gl|gles|opengl)$ ]]; then
+        status=2
+    fi
     ((status == 0)) && return
 
     # 2 is the probe's "no adapter". Another driver would only hide any other failure.
     if ((status == 2)) && [[ $OSTYPE == linux* ]]; then
         say "no usable GPU adapter; using lavapipe, a Vulkan driver that runs on the CPU"
-        if [[ $conda ]]; then
-            use_conda_lavapipe
-        else
-            apt_install mesa-vulkan-drivers libvulkan1
-        fi
+        use_lavapipe
     fi
     cargo run --quiet "${probe[@]}" >/dev/null || die "cannot go on without a working adapter"
+}
+
+# scratch NAME: empties a folder of that name in the target folder, for outside crates, and sets `work`
+# to it. Such crates share the workspace's target folder, so cargo reuses what it has built.
+scratch() {
+    mkdir -p "${CARGO_TARGET_DIR:=$root/target}"
+    CARGO_TARGET_DIR=$(cd "$CARGO_TARGET_DIR" && pwd)
+    export CARGO_TARGET_DIR
+    work=$CARGO_TARGET_DIR/$1
+    rm -rf "$work"
+    mkdir "$work"
+}
+
+# run_examples FOLDER: runs the examples of the package there that check their own results.
+run_examples() {
+    local example
+    for example in quickstart c_graph graph forest; do
+        cargo run --manifest-path "$1/Cargo.toml" --example "$example"
+    done
 }
