@@ -13,6 +13,7 @@ use usm_core::{Kernel, Result, Shader, Signature, wgpu};
 const SKIPPED: &str = " SKIPPED: ";
 
 /// Says that the calling test, or a part of it, cannot run on this device. The line is always shown.
+#[allow(clippy::explicit_write, reason = "the harness captures `eprintln!`")]
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("?").to_owned();
     writeln!(std::io::stderr(), "test {test} ...{SKIPPED}{reason}").unwrap();

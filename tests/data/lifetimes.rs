@@ -1,6 +1,7 @@
 //! A download never moves what the host borrows to a place with another lifetime.
 //! `scripts/check-memory` runs these under valgrind.
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, DefaultHasher};
 use std::rc::{Rc, Weak};
@@ -115,5 +116,23 @@ fn one_that_is_built_afresh_may_go_anywhere() -> Outcome {
     flatten(&vec![Rc::new(Skips { count: 3, text: FOR_EVER }); 2])?.read_into(&mut host)?;
     assert!(Rc::ptr_eq(&host[0], &host[1]));
     assert_eq!((host[0].count, host[0].text), (3, ""));
+    Ok(())
+}
+
+#[test]
+fn what_is_seen_through_a_reference_is_not_carried_into_a_new_value() -> Outcome {
+    #[derive(DeviceDeep)]
+    struct Inner<'a>(Cell<u32>, Rc<&'a str>);
+    #[derive(DeviceDeep)]
+    struct Outer<'a>(&'a Inner<'a>, RefCell<Option<Rc<Inner<'static>>>>);
+
+    let one = Rc::new(Inner(Cell::new(0), Rc::new(FOR_EVER)));
+    let flat = flatten(&Rc::new(Outer(&one, Some(one.clone()).into())))?;
+    let local = String::from("brief");
+    let mine = Inner(Cell::new(0), Rc::new(&local));
+    let mut host = Rc::new(Outer(&mine, None.into()));
+    let other = host.clone();
+    assert_error(flat.read_into(&mut host), &["borrow"]);
+    assert!(other.1.borrow().is_none());
     Ok(())
 }

@@ -117,3 +117,20 @@ fn each_of_thousands_of_recorded_runs_keeps_its_own_fault() -> Result<()> {
     assert_overran(targets[1500].download(), 4);
     gpu.wait()
 }
+
+#[test]
+fn to_a_run_that_was_recorded_before_the_fault_and_submitted_after() -> Result<()> {
+    let gpu = guest();
+    let [a, b, c, other] = lists(&gpu);
+    submit(&gpu, |encoder| {
+        copy(&gpu)?.record(encoder, 4, (&b, &c))?;
+        shift(&gpu)?.run(4, (&a, &b))?;
+        gpu.flush()
+    })?;
+    drop((a, b));
+    for _ in 0..3 {
+        other.download()?;
+    }
+    assert_overran(c.download(), 4);
+    Ok(())
+}

@@ -114,3 +114,24 @@ fn what_a_loop_loaded_last_is_kept_by_the_threads_that_leave_early() {
         (ran.is_err() || out != stairs).then(|| format!("{body}\n{ran:?} {out:?}"))
     }));
 }
+
+#[test]
+fn the_labels_of_one_case_count_as_one_branch() -> Result<()> {
+    let labels: String = (0..100).map(|k| format!("{}, ", 2 * k)).collect();
+    let source = format!(
+        "fn main(i: u32, out: Vec<u32>) {{ switch i {{ case {labels} {{ out[i] = 1; }} default {{}} }} }}"
+    );
+    assert!(run(&source, 199, |i| 1 - i % 2)?);
+    Ok(())
+}
+
+#[test]
+fn a_continuing_block_may_use_a_let_that_is_the_same_wherever_it_is_computed() {
+    for (value, step) in [("-2", "-s"), ("STEP", "s"), ("i32(i) + 2", "s"), ("&k", "2 + 0 * *s")] {
+        let body = format!(
+            "var k = 0; out[0] = 0;
+            loop {{ let s = {value}; out[0]++; continuing {{ k += {step}; break if k >= 6; }} }}"
+        );
+        check("const STEP = 2;", &body, &[3]);
+    }
+}

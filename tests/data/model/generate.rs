@@ -105,12 +105,13 @@ pub fn source(seed: u64) -> String {
     let mut source = String::new();
     for n in 0..TYPES {
         let (definition, element) = generator.item(n);
+        let own_seed = seed.wrapping_mul(100).wrapping_add(n as u64);
         let _ = writeln!(
             source,
             "{definition}
             structure!(Root{n} {{ rows: Vec<Vec<{element}>> }});
             #[test]
-            fn sequences_on_type_{n}() -> Outcome {{ check::<Root{n}>({seed} * 100 + {n}) }}"
+            fn sequences_on_type_{n}() -> Outcome {{ check::<Root{n}>({own_seed}) }}"
         );
     }
     source

@@ -51,7 +51,7 @@ fn structs_of_half_a_mebibyte_come_back_from_anywhere() -> Outcome {
     alone(|| {
         assert_comes_back(|id| vec![tile(id); 4 + 4 * id as usize])?;
         assert_comes_back(|id| vec![slot(id); 8])?;
-        assert_comes_back(|id| vec![(id > 0).then(|| [true; 512 << 10]); 8])?;
+        assert_comes_back(|id| vec![(id > 0).then_some([true; 512 << 10]); 8])?;
         assert_comes_back(|id| (Box::new(tile(id)), Arc::new(slot(id))))?;
         assert_comes_back(|id| vec![BTreeMap::from_iter((0..2 + id).map(|k| (k, tile(k)))); 2])?;
         assert_comes_back(|id| vec![HashMap::<_, _>::from_iter([(id, slot(id))]); 4])

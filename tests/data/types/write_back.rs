@@ -182,3 +182,76 @@ fn a_map_loses_no_entry_when_text_that_its_keys_share_is_written() -> Outcome {
     assert_eq!((host.1.len(), host.1["C"]), (3, 0));
     Ok(())
 }
+
+#[derive(DeviceDeep)]
+struct Twice<'a, C> {
+    before: &'a C,
+    all: Rc<[C]>,
+    after: &'a C,
+}
+
+#[test]
+fn the_copy_of_a_cell_that_no_kernel_wrote_undoes_no_store() -> Outcome {
+    let all: Rc<[_]> = [0u32; 3].map(Cell::new).into();
+    let mut twice = Twice { before: &all[0], all: all.clone(), after: &all[1] };
+    borrow(&mut twice, "Twice<u32>", "v.all[0] = 7; v.all[1] = 8;")?;
+    edited(&twice, "Twice<u32>", 1, "v.before += 10; v.after += 10;")?.download_into(&mut twice)?;
+    assert_eq!(all.iter().map(Cell::get).collect::<Vec<_>>(), [17, 18, 0]);
+    assert_error(borrow(&mut twice, "Twice<u32>", "v.all[1] = 1; v.after = 2;"), &["two copies"]);
+
+    let all: Rc<[_]> = [0; 2].map(AtomicU32::new).into();
+    let mut twice = Twice { before: &all[0], all: all.clone(), after: &all[1] };
+    borrow(&mut twice, "Twice<u32>", "v.all[0] = 7; v.all[1] = 8;")?;
+    assert_eq!([0, 1].map(|n| all[n].load(Relaxed)), [7, 8]);
+
+    let all: Rc<[_]> = [0u32; 2].map(RefCell::new).into();
+    let mut twice = Twice { before: &all[0], all: all.clone(), after: &all[1] };
+    assert_error(borrow(&mut twice, "Twice<u32>", "v.all[1] = 8;"), &["after", "two copies"]);
+    Ok(())
+}
+
+#[test]
+fn a_via_field_is_left_alone_in_a_cell_or_as_an_atomic() -> Outcome {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Wide(u64);
+    impl From<Wide> for AtomicU32 {
+        fn from(wide: Wide) -> Self {
+            Self::new(wide.0 as u32)
+        }
+    }
+    impl From<AtomicU32> for Wide {
+        fn from(narrow: AtomicU32) -> Self {
+            Self(narrow.into_inner().into())
+        }
+    }
+    #[derive(DeviceDeep)]
+    struct Log(u32, Cell<Site>, RefCell<Vec<Rc<&'static str>>>, #[deep(via = AtomicU32)] Wide);
+
+    let site = Site { hits: 0, north: Metres(5_432_109.876) };
+    let outside = Rc::new(Log(0, site.into(), vec![Rc::new("text")].into(), Wide(1 << 40)));
+    let mut log = outside.clone();
+    borrow(&mut log, "Log", "v._0++; v._1.hits++;")?;
+    assert_eq!((log.0, log.1.get(), &log.3), (1, Site { hits: 1, ..site }, &Wide(1 << 40)));
+    assert_eq!(*log.2.borrow()[0], "text");
+    borrow(&mut log, "Log", "atomicAdd(&v._3, 2u);")?;
+    assert_eq!(log.3, Wide(2));
+    Ok(())
+}
+
+#[test]
+fn a_store_that_an_owner_receives_is_not_lost_though_a_reference_misses_it() -> Outcome {
+    let old: Arc<[f32]> = [1.0].into();
+    let mut both = (&old[..], old.clone());
+    borrow(&mut both, "Tuple<Vec<f32>, Vec<f32>>", "v._1[0] = v._0[0] + 1.0;")?;
+    assert_eq!((both.0[0], both.1[0]), (1.0, 2.0));
+    Ok(())
+}
+
+#[test]
+fn a_shared_value_reports_a_lost_store_once_and_keeps_the_rest() -> Outcome {
+    let mut shared = gpu().share((&1u32, vec![0u32]))?;
+    edit(shared.device()?, "Tuple<u32, Vec<u32>>", 1, "v._0++; v._1[0] = v._0;")?;
+    assert_error(shared.host(), &["borrowed"]);
+    assert_eq!(shared.into_inner()?, (&1, vec![2]));
+    Ok(())
+}

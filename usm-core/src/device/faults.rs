@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Result;
@@ -77,7 +77,12 @@ impl Origin {
 
     fn addresses(&self) -> impl Iterator<Item = usize> {
         let own = [Arc::as_ptr(&self.program).addr(), self.thread.as_ptr().addr()];
-        own.into_iter().chain(self.marks.iter().map(|mark| mark.as_ptr().addr()))
+        own.into_iter().chain(self.boxes())
+    }
+
+    /// The address of each box's mark.
+    fn boxes(&self) -> impl Iterator<Item = usize> {
+        self.marks.iter().map(|mark| mark.as_ptr().addr())
     }
 }
 
@@ -162,23 +167,53 @@ impl Faults {
         }
     }
 
-    /// Notes that a run took place, and says whether any fault spread by it.
-    pub fn follow(&mut self, run: &Origin, batch: u64) -> bool {
-        let mut has_spread = false;
+    /// Notes that a run took place.
+    pub fn follow(&mut self, run: &Origin, batch: u64) {
         for fault in &mut self.0 {
             if run.marks.iter().any(|mark| fault.marks(mark, batch)) {
-                run.written().for_each(|mark| has_spread |= fault.spread(mark, batch));
+                run.written().for_each(|mark| _ = fault.spread(mark, batch));
             }
         }
-        has_spread
     }
 
-    /// Forgets the boxes that are gone, once no batch is left that could take a fault from them. Those
-    /// up to `landed` are over, and `open` has yet to be submitted.
-    pub fn forget_dropped(&mut self, landed: u64, open: u64) {
+    /// The same for runs that may have come in any order, and any number of times.
+    pub fn follow_all<'a>(&mut self, runs: impl Iterator<Item = &'a Origin>, batch: u64) {
+        if self.0.is_empty() {
+            return;
+        }
+        let mut takers = FxHashMap::<usize, Vec<&Origin>>::default();
+        for run in runs {
+            run.boxes().for_each(|address| takers.entry(address).or_default().push(run));
+        }
         for fault in &mut self.0 {
-            fault.marks.retain(|_, Marked { mark, until, .. }| {
-                mark.strong_count() > 0 || *until.get_or_insert(open) > landed
+            let mut waiting: Vec<usize> = fault.marks.keys().copied().collect();
+            while let Some(address) = waiting.pop() {
+                let written =
+                    takers.get(&address).into_iter().flatten().flat_map(|run| run.written());
+                let new = written.filter(|mark| fault.spread(mark, batch));
+                waiting.extend(new.map(|mark| mark.as_ptr().addr()));
+            }
+        }
+    }
+
+    /// Forgets the boxes that are gone, once nothing is left that could take a fault from them: no
+    /// batch, and none of the `watched` runs. Batches up to `landed` are over, and `open` has yet to be
+    /// submitted.
+    pub fn forget_dropped<'a>(
+        &mut self,
+        watched: impl Iterator<Item = &'a Origin>,
+        landed: u64,
+        open: u64,
+    ) {
+        if self.0.is_empty() {
+            return;
+        }
+        let watched: FxHashSet<usize> = watched.flat_map(Origin::boxes).collect();
+        for fault in &mut self.0 {
+            fault.marks.retain(|address, Marked { mark, until, .. }| {
+                mark.strong_count() > 0
+                    || watched.contains(address)
+                    || *until.get_or_insert(open) > landed
             });
         }
     }

@@ -75,7 +75,7 @@ impl Held {
     }
 
     /// Reports any fault, and then gives `update` the value, unless nothing may have been written.
-    pub fn fetch_written(&self, update: impl FnOnce(Source<'_>) -> Result<()>) -> Result<()> {
+    pub fn fetch_written(&self, mut update: impl FnMut(Source<'_>) -> Result<()>) -> Result<()> {
         let Some(mirror) = &self.mirror else { return Ok(()) };
         // The application's commands may yet write what they were lent.
         let is_lent = self.storage.is_lent();
@@ -92,10 +92,15 @@ impl Held {
         };
         self.context.report(&self.mark, &download.flight)?;
         let written = mirror.written_beneath(self.tables.plan);
-        let written = written.as_deref();
-        match &mut mirror.image {
-            _ if ranges.is_empty() => {}
-            None => update(Source { written, ..Source::new(&self.tables, &download, true) })?,
+        let mut update = |source: Source<'_>| {
+            let strict = update(Source { written: written.as_deref(), ..source });
+            // A store that cannot be written back is reported once, and the rest of the value stays usable.
+            let is_done = strict.is_ok() || written.is_some() && update(source).is_ok();
+            (strict, is_done)
+        };
+        let (result, is_done) = match &mut mirror.image {
+            _ if ranges.is_empty() => (Ok(()), true),
+            None => update(Source::new(&self.tables, &download, true)),
             Some(image) => {
                 let mut address = 0;
                 for range in ranges {
@@ -103,10 +108,10 @@ impl Held {
                     download.read(address, words)?;
                     address += range.len() as u32;
                 }
-                update(Source { written, ..image.source() })?;
+                update(image.source())
             }
-        }
-        mirror.written.retain(|_| is_lent);
-        Ok(())
+        };
+        mirror.written.retain(|_| is_lent || !is_done);
+        result
     }
 }

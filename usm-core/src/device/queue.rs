@@ -316,7 +316,8 @@ impl Queue {
             batch.slots.iter().for_each(|(slot, _)| slot.note_mapped());
             self.frames.push(frame);
             self.landed = flight.batch;
-            self.faults.forget_dropped(self.landed, self.open_number());
+            let open = self.open_number();
+            self.faults.forget_dropped(self.watches.origins(), self.landed, open);
         }
         Ok(())
     }
@@ -332,7 +333,7 @@ impl Queue {
                         .into_iter()
                         .for_each(|words| self.faults.add(&origin, *words, number));
                 }
-                Event::Lend(origin) => _ = self.faults.follow(&origin, number),
+                Event::Lend(origin) => self.faults.follow(&origin, number),
                 Event::Inherit(from, to) => self.faults.inherit(&from, &to, number),
                 Event::Read => self.faults.note_read(),
             }

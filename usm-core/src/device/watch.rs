@@ -107,6 +107,11 @@ impl Watches {
         Ok(position)
     }
 
+    /// The runs that may yet pass on a fault.
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.pages.values().flat_map(|page| &page.watches).flatten().map(|watch| &watch.origin)
+    }
+
     /// The most words that a collection would take.
     pub fn words(&self) -> u32 {
         self.pages.values().map(|page| 4 * page.watches.len() as u32).sum()
@@ -160,9 +165,7 @@ impl Watches {
         for (watch, words) in watches.clone().zip(words.as_chunks().0) {
             watch.into_iter().for_each(|watch| faults.add(&watch.origin, *words, batch));
         }
-        // The runs may have come in any order, and any number of times.
-        let mut follow = |spread, watch: &Watch| faults.follow(&watch.origin, batch) | spread;
-        while watches.clone().flatten().fold(false, &mut follow) {}
+        faults.follow_all(watches.flatten().map(|watch| &watch.origin), batch);
 
         for (number, n) in collection.ended {
             let page = self.pages.get_mut(&number).expect("a page lasts as long as its watches");

@@ -3,6 +3,7 @@
 //! Going up, [`count`] sizes the tables and divides the value into jobs, and [`write`] turns each
 //! job into rows. Coming back, [`check`] looks for invalid data, and [`read`] builds or updates.
 
+mod cells;
 mod check;
 mod count;
 mod erased;

@@ -32,6 +32,14 @@ pub(super) struct Pointees {
     to_refresh: Vec<Pointee>,
 }
 
+/// Borrowed data that differs on the device.
+#[derive(Default)]
+pub(super) struct LostStores {
+    found: Vec<Rows>,
+    /// The table and the first row of that which is to be reported.
+    refused: Option<(usize, u32)>,
+}
+
 impl Pointees {
     /// Notes that a raw link to the root itself needs no writing through.
     pub fn skip_root<T>(&mut self, root: &T, is_raw: bool) {
@@ -58,13 +66,26 @@ impl Reader<'_> {
         refresh: impl FnOnce(&mut Self) -> Flow<bool>,
     ) -> Flow {
         let is_new = self.pointees.borrowed.insert((rows.table, address, rows.len));
-        if is_new && !refresh(self)? && self.source.written.is_some() {
-            return Err(Problem::new(
-                "it is borrowed, so what was stored to it on the device cannot be written back; \
-                 hold it in a `Vec`, a cell or an atomic, or pass it in a `DeviceBox`",
-            ));
+        if is_new && !self.enter_allocation(None, refresh)? && self.source.written.is_some() {
+            if self.lost_stores.refused == Some((rows.table, rows.first)) {
+                return Err(Problem::new(
+                    "it is borrowed, so what was stored to it on the device cannot be written back; \
+                     hold it in a `Vec`, a cell or an atomic, or pass it in a `DeviceBox`",
+                ));
+            }
+            self.lost_stores.found.push(rows);
         }
         Ok(())
+    }
+
+    /// Whether a store to borrowed data has reached no `Rc` or `Arc` of the same rows either. If so,
+    /// the next pass fails there, which gives the error its path.
+    pub(super) fn has_lost_a_store(&mut self) -> bool {
+        let mut found = std::mem::take(&mut self.lost_stores.found).into_iter();
+        let held = if found.len() > 0 { self.sharing.held_rows() } else { FxHashSet::default() };
+        let lost = found.find(|rows| !held.contains(&(rows.table, rows.first, rows.len)));
+        self.lost_stores.refused = lost.map(|rows| (rows.table, rows.first));
+        lost.is_some()
     }
 
     /// Arranges the same for the elements behind a `*const`, which may lie within the value itself.

@@ -5,8 +5,9 @@ use std::mem::MaybeUninit;
 
 use rayon::prelude::*;
 
+use super::cells::Cells;
 use super::pages::Words;
-use super::pointees::Pointees;
+use super::pointees::{LostStores, Pointees};
 use super::sharing::Sharing;
 use super::stack::with_stack;
 use super::{DeviceDeep, Flow, Problem, Source, check, with_room_for};
@@ -52,6 +53,8 @@ pub struct Reader<'a> {
     pub(crate) words: Words<'a>,
     pub(super) sharing: Sharing,
     pub(super) pointees: Pointees,
+    pub(super) lost_stores: LostStores,
+    pub(super) cells: Cells,
     /// How many more lists it takes to hold the whole value.
     guesses: u8,
 }
@@ -99,6 +102,8 @@ impl<'a> Reader<'a> {
             words: Words::new(source),
             sharing: Sharing::default(),
             pointees: Pointees::default(),
+            lost_stores: LostStores::default(),
+            cells: Cells::default(),
             guesses: 0,
         }
     }

@@ -62,9 +62,21 @@ impl Replacement {
 }
 
 impl Reader<'_> {
-    /// Runs `pass`, which updates the host's value, and again if any replacement must be undone.
+    /// Runs `pass`, which updates the host's value, and again if that lost something.
     pub(super) fn write_back(&mut self, mut pass: impl FnMut(&mut Self) -> Flow) -> Flow {
         pass(self)?;
+        let has_lost_a_store = self.has_lost_a_store();
+        let refused = std::mem::take(&mut self.lost_stores);
+        self.undo_replacements(&mut pass)?;
+        if has_lost_a_store {
+            self.sharing = Sharing::default();
+            self.lost_stores = refused;
+            pass(self)?;
+        }
+        Ok(())
+    }
+
+    fn undo_replacements(&mut self, pass: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
         let may_lose = |one: &Replacement| {
             self.element_type(one.rows).reaches(Traits::SKIPS) || one.holders.is_new_unowned()
         };

@@ -10,6 +10,7 @@
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -53,7 +54,7 @@ struct Made {
 }
 
 /// Parts of a shared value for its replacement to take over, by their place and type.
-type Carried = FxHashMap<(At, TypeId), Erased>;
+pub(super) type Carried = FxHashMap<(At, TypeId), Erased>;
 
 #[derive(Default)]
 pub(super) struct Sharing {
@@ -88,6 +89,11 @@ impl Sharing {
         let made = Made { holder: Some(holder.loan()), origin, given_out: false };
         self.made.insert(key::<P>(rows), made);
         self.holders.push(Some(holder));
+    }
+
+    /// The table, first row and length of all rows that have a holder.
+    pub fn held_rows(&self) -> FxHashSet<(usize, u32, usize)> {
+        self.made.keys().map(|key| (key.table, key.first, key.len)).collect()
     }
 
     fn note_replaced<P: Holder>(&mut self, rows: Rows, old: &P, new: &P) {
@@ -134,6 +140,24 @@ impl Reader<'_> {
         Ok(Some(holder))
     }
 
+    /// Runs `visit` on another allocation of the host's, with its own carried parts if it has any. Those
+    /// of the value around it must stay out of reach: the same rows may stand for other lifetimes there.
+    pub(super) fn enter_allocation<R>(
+        &mut self,
+        carried: Option<Carried>,
+        visit: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let outer = std::mem::replace(&mut self.sharing.carried, carried);
+        let result = self.comparing_cells(false, visit);
+        self.sharing.carried = outer;
+        result
+    }
+
+    /// Builds a holder that replaces nothing.
+    fn build_new<P: Holder>(&mut self, rows: Rows) -> Flow<P> {
+        self.enter_allocation(None, |reader| reader.build_shared(rows, None))
+    }
+
     fn build_shared<P: Holder>(&mut self, rows: Rows, origin: Option<usize>) -> Flow<P> {
         self.sharing.made.insert(key::<P>(rows), Made::default());
         let holder = self.descend(|reader| P::build(rows, reader))?;
@@ -146,14 +170,16 @@ impl Reader<'_> {
         if let Some(holder) = self.take_carried(site, at) {
             return Ok(holder);
         }
-        self.known(rows, None)?.map_or_else(|| self.build_shared(rows, None), Ok)
+        self.known(rows, None)?.map_or_else(|| self.build_new(rows), Ok)
     }
 
     /// Makes `holder` stand for these rows, in place if it can.
     pub(crate) fn update_shared<P: Holder>(&mut self, rows: Rows, holder: &mut P) -> Flow {
-        if !self.sharing.made.contains_key(&key::<P>(rows)) {
-            self.sharing.made.insert(key::<P>(rows), Made::default());
-            if let Some(updated) = self.descend(|reader| holder.update_unique(rows, reader)) {
+        if let Entry::Vacant(entry) = self.sharing.made.entry(key::<P>(rows)) {
+            entry.insert(Made::default());
+            let update =
+                |reader: &mut Self| reader.descend(|reader| holder.update_unique(rows, reader));
+            if let Some(updated) = self.enter_allocation(None, update) {
                 self.sharing.remember(rows, holder, Some(holder.address()));
                 return updated;
             }
@@ -188,12 +214,9 @@ impl Reader<'_> {
             return Ok(holder);
         }
         if !self.sharing.claim(old) {
-            return self.build_shared(rows, None);
+            return self.build_new(rows);
         }
-        let outer = self.sharing.carried.replace(Carried::default());
-        let settled = self.keep_or_rebuild(rows, old);
-        self.sharing.carried = outer;
-        settled
+        self.enter_allocation(Some(Carried::default()), |reader| reader.keep_or_rebuild(rows, old))
     }
 
     fn keep_or_rebuild<P: Holder>(&mut self, rows: Rows, old: &P) -> Flow<P> {
@@ -209,6 +232,11 @@ impl Reader<'_> {
             ));
         }
         self.sharing.holders[position] = None;
+        // Its cells are up to date by now, and what they hold can be carried over like the rest.
+        let ty = self.element_type(rows);
+        if ty.owns(Traits::MUTABLE) && (ty.owns(Traits::CONVERTED) || self.may_borrow(rows)) {
+            self.comparing_cells(true, |reader| old.refresh_contents(rows, reader))?;
+        }
         let new = self.build_shared(rows, origin)?;
         self.sharing.note_replaced(rows, old, &new);
         Ok(new)

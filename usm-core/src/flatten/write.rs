@@ -190,7 +190,7 @@ impl Writer<'_> {
         let byte_of = |at: u32| cursor.byte + (at - cursor.row) as usize * row.bytes as usize;
         let mut kept = items.len();
         let next = &mut self.cursors[site.segment];
-        if end <= cursor.end.into() {
+        if end <= u64::from(cursor.end) {
             (next.row, next.byte) = (end as u32, byte_of(end as u32));
         } else {
             // The rest of the list is a hole, which ends where the next piece starts.

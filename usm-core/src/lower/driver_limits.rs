@@ -108,7 +108,9 @@ impl Nesting {
 
     fn of_statement(statement: &Statement, functions: &[usize]) -> Self {
         let mut whole = Self::default();
-        for (n, block) in blocks(statement).into_iter().enumerate() {
+        // naga gives each further label of a case an empty block.
+        let filled = blocks(statement).into_iter().filter(|block| !block.is_empty());
+        for (n, block) in filled.enumerate() {
             let inner = Self::of(block, functions);
             let own = match statement {
                 Statement::Block(_) => 0,

@@ -77,8 +77,8 @@ macro_rules! atomics {
             }
 
             fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
-                self.store($number::deep_read(site, at, reader)?, Ordering::Relaxed);
-                Ok(true)
+                let set = |new| self.store(new, Ordering::Relaxed);
+                reader.refresh_cell((site, at), self, self.load(Ordering::Relaxed), set)
             }
         }
     )*};

@@ -36,10 +36,7 @@ unsafe impl<T: DeviceDeep + Copy> DeviceDeep for Cell<T> {
 
     fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
         with_room_for::<T, _>(|| {
-            let mut value = self.get();
-            value.deep_update(site, at, reader)?;
-            self.set(value);
-            Ok(true)
+            reader.refresh_cell((site, at), self, self.get(), |new| self.set(new))
         })
     }
 }
@@ -74,7 +71,6 @@ unsafe impl<T: DeviceDeep> DeviceDeep for RefCell<T> {
     }
 
     fn deep_refresh(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
-        let busy = |_| Problem::new("the `RefCell` is borrowed, so it cannot be written");
-        self.try_borrow_mut().map_err(busy)?.deep_update(site, at, reader).map(|()| true)
+        reader.refresh_ref_cell((site, at), self)
     }
 }

@@ -78,10 +78,14 @@ unsafe impl<F: Clone + Into<U> + From<U>, U: DeviceDeep> DeviceDeep for Via<F, U
 
 impl<F: Clone + Into<U>, U: DeviceDeep> Via<F, U> {
     fn is_current(&self, site: &Site, at: At, reader: &mut Reader<'_>) -> Flow<bool> {
-        // What is written to the cells of a copy would not reach the field.
-        if describe::<U>().reaches(Traits::MUTABLE | Traits::RAW) {
+        // Shared cells and raw pointers are written while they are compared, which in a copy is lost.
+        let ty = describe::<U>();
+        if ty.reaches(Traits::RAW) || ty.reaches(Traits::MUTABLE) && ty.reaches(Traits::SHARED) {
             return Ok(false);
         }
-        with_room_for::<(F, U), _>(|| U::deep_refresh(&self.0.clone().into(), site, at, reader))
+        with_room_for::<(F, U), _>(|| {
+            let copy: U = self.0.clone().into();
+            reader.comparing_cells(true, |reader| copy.deep_refresh(site, at, reader))
+        })
     }
 }

@@ -286,7 +286,7 @@ pub(super) fn get(held: &Held, strips: &[Strip], when: When) -> Result<Download>
     let (mut work, len) = (Work::default(), packed_len(strips));
     let all = 0..len as u32;
     let in_place = strips.iter().map(Strip::contiguous).collect::<Option<Vec<_>>>();
-    if let Some(ranges) = in_place.filter(|_| len <= u32::MAX.into()) {
+    if let Some(ranges) = in_place.filter(|_| len <= u64::from(u32::MAX)) {
         return Download::start(&held.context, work, (&held.storage, ranges), &[all], when);
     }
     let packed = held.context.temporary(len)?;

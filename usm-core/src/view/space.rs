@@ -111,7 +111,7 @@ impl Space {
 
     pub(super) fn grow(&mut self, tables: &Tables) {
         for (table, region) in tables.regions.iter().enumerate() {
-            if self.table(table).initial_range().end < region.rows.into() {
+            if self.table(table).initial_range().end < u64::from(region.rows) {
                 self.table(table).grow_to(region.rows.into());
             }
         }
@@ -121,6 +121,6 @@ impl Space {
     pub(super) fn may_waste(&self, tables: &Tables, words: u32) -> bool {
         let free = self.free.iter().zip(&tables.regions);
         let bytes = free.map(|(free, region)| free.total_available() * u64::from(region.bytes));
-        self.leaks || bytes.sum::<u64>() / 4 > words.into()
+        self.leaks || bytes.sum::<u64>() / 4 > u64::from(words)
     }
 }

@@ -51,7 +51,7 @@ impl Type {
 }
 
 /// The number that `word` names, whose template has given this scalar.
-fn number(word: &str, template: Option<Scalar>) -> Option<Number> {
+pub(super) fn number(word: &str, template: Option<Scalar>) -> Option<Number> {
     let size = |digit: &u8| (b'2'..=b'4').contains(digit).then(|| u32::from(digit - b'0'));
     let (columns, rows, suffix) = match word.as_bytes() {
         [b'v', b'e', b'c', rows, suffix @ ..] => (1, size(rows)?, suffix),
