@@ -1,5 +1,7 @@
 //! A device that is destroyed or lost gives errors, and never a panic, a hang or a wrong value.
 
+use std::panic::AssertUnwindSafe;
+
 use usm_core::{DeviceBox, Error, Pending, Result, at, wgpu};
 
 use crate::application::{buffer, commands};
@@ -130,7 +132,9 @@ fn threads_at_work_all_end_with_the_loss() -> Result<()> {
     std::thread::scope(|scope| {
         let threads = [(); 4].map(|()| scope.spawn(work));
         starts.iter().take(100).for_each(drop);
-        gpu.device().destroy();
+        // wgpu panics, and destroys nothing, if a thread is reading a mapped buffer just then.
+        let destroy = || std::panic::catch_unwind(AssertUnwindSafe(|| gpu.device().destroy()));
+        while destroy().is_err() {}
         threads.into_iter().for_each(|thread| assert_lost("a thread", thread.join().unwrap()));
     });
     Ok(())
