@@ -38,6 +38,41 @@ fn a_loops_bound_is_followed_once_only_while_it_cannot_change() {
 }
 
 #[test]
+fn a_path_is_recognised_however_it_is_spelt() {
+    // The number of paths in the loop that use the hoisted handle, the sum, the test and the term.
+    let cases = [
+        (2, 6, "k < n.pos.len", "n.pos[k]"),
+        (2, 6, "k < n.pos.len", "(n /* $1$ */ . pos)[k]"),
+        (2, 6, "k < (n /* *$/ */).pos.len", "n.pos[k]"),
+        (2, 6, "k < ((n // the node\n).pos).len", "n.pos[k]"),
+        (2, 6, "(k < n.pos.len)", "n.pos[k]"),
+        (2, 6, "k < (n.pos.len)", "((n).pos)[k]"),
+        (2, 3, "k < (n.pos.len - 1u)", "n.pos[k]"),
+        (2, 12, "k < graph.grid[1].len", "graph.grid[(0x1)][k]"),
+        (2, 12, "k < graph.grid[(j) + 1u].len", "(graph.grid)[(j+0x1u)][k]"),
+        // These only look alike.
+        (1, 7, "k < graph.grid[0].len", "graph.grid[1][k]"),
+        (1, 7, "k < graph.grid[j * 1u].len", "graph.grid[j + 1u][k]"),
+        (1, 7, "k < graph.grid[j * (j + 1u)].len", "graph.grid[j * j + 1u][k]"),
+        (1, 3, "k < graph.grid[1u - 1].len", "graph.grid[1i - 1][k]"),
+        // Parentheses hide neither a path that the test may skip, nor a load, nor a pointer.
+        (0, 0, "(i > 0u && k < graph.nodes[9].pos.len) == true", "1"),
+        (0, 1, "k < (graph.nodes[(out[0])].pos).len", "1"),
+        (0, 6, "k < graph.nodes[(p).x].pos.len", "n.pos[k]"),
+    ];
+    for (uses, expected, test, term) in cases {
+        let body = format!(
+            "let n = graph.nodes[0]; let j = i; var v = vec2(0); let p = &v; out[0] = 0;
+            for (var k = 0u; {test}; k++) {{ out[0] += {term}; }}"
+        );
+        let wgsl = ok(lower::<Args>(&program("", &body), "main"));
+        let declarations = wgsl.matches("let usm_bound").count();
+        assert_eq!(wgsl.matches("usm_bound").count() - declarations, uses, "{body}");
+        check("", &body, &[expected]);
+    }
+}
+
+#[test]
 fn a_global_may_be_first_reached_in_a_hoisted_loop() {
     let items = "const n = array(7, 8); var<private> first = n[0];";
     let body =

@@ -47,15 +47,15 @@ pub enum Error {
         /// What to do about it.
         remedy: &'static str,
     },
-    /// A kernel's source has mistakes.
+    /// A kernel's source does not compile.
     #[error("{report}")]
     #[non_exhaustive]
     Compile {
-        /// The line of the first mistake, from 1.
+        /// The line of the first error, from 1.
         line: u32,
         /// Its column, in characters from 1.
         column: u32,
-        /// Every mistake, each with its line of source.
+        /// Every error, each with its line of source.
         report: String,
     },
     /// A kernel reached for data that is not there. It read zero and stored nothing.
@@ -84,7 +84,7 @@ pub enum Error {
         /// How it fails to fit.
         problem: String,
     },
-    /// Part of a value cannot make the trip.
+    /// Part of a value cannot be uploaded or downloaded.
     #[error("`{path}`: {problem}")]
     #[non_exhaustive]
     Data {
@@ -97,7 +97,7 @@ pub enum Error {
     #[error("{message}")]
     #[non_exhaustive]
     Usage {
-        /// The mistake and its remedy.
+        /// What is wrong with the call, and the remedy.
         message: String,
     },
 }
@@ -114,22 +114,22 @@ impl Error {
     }
 }
 
-/// A bound on some quantity, with the words for passing it.
+/// The maximum of some quantity, with the words for the error when it is exceeded.
 pub(crate) struct Limit {
-    pub most: u64,
+    pub max: u64,
     pub unit: &'static str,
     pub remedy: &'static str,
 }
 
 impl Limit {
     pub fn check(&self, needed: u64, what: impl FnOnce() -> String) -> Result<()> {
-        if needed <= self.most {
+        if needed <= self.max {
             return Ok(());
         }
         Err(Error::TooLarge {
             what: what(),
             needed,
-            limit: self.most,
+            limit: self.max,
             unit: self.unit,
             remedy: self.remedy,
         })

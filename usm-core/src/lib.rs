@@ -25,30 +25,43 @@
 
 extern crate self as usm_core;
 
-mod device;
-mod error;
-mod flatten;
-mod lower;
-mod path;
-mod schema;
-mod shapes;
-mod view;
+// The seven layers, from the top. Each imports only those beneath it; docs/architecture.md has a diagram,
+// and `layering` checks it.
+mod api;
 
-pub use bytemuck;
-pub use device::{
-    Argument, Arguments, Capabilities, Count, DeviceBox, Gpu, Kernel, Shader, Shared, Signature,
-    Stats,
+mod store;
+
+mod runtime;
+
+mod compiler;
+
+mod host;
+
+mod path;
+
+mod schema;
+
+// What every layer may use.
+mod error;
+mod page;
+mod units;
+
+#[cfg(test)]
+mod layering;
+
+pub use api::{
+    Argument, Arguments, Contents, Count, DeviceBox, Fill, Gpu, Kernel, Number, Path, Pending,
+    Shader, Shared, Signature, Stats, View,
 };
+pub use bytemuck;
 pub use error::{Error, Result};
-pub use flatten::DeviceDeep;
-pub use path::Path;
-pub use path::probe::List;
-pub use shapes::{Atomic, Key};
+pub use host::probe::List;
+pub use host::{Atomic, DeviceDeep, Key};
+pub use runtime::Capabilities;
 pub use usm_derive::{DeviceDeep, at};
-pub use view::{Contents, Fill, Number, Pending, View};
 pub use wgpu;
 
-/// Only usm can name it, and so implement a trait that does.
+/// Seals a trait: users cannot name this type, so they cannot implement an item that has it in its signature.
 pub(crate) struct Sealed;
 
 /// What generated code, tests and benchmarks need. It changes without notice.
@@ -57,13 +70,14 @@ pub mod __private {
     pub use std::vec;
 
     pub use crate::__record_passes as record_passes;
-    pub use crate::device::{direct_uploads, rehearsed_runs};
-    pub use crate::flatten::{
-        Counter, DeviceDeep, Flattened, Flow, Reader, Writer, flatten, flatten_into, record,
+    pub use crate::api::path;
+    pub use crate::api::testing::{direct_uploads, lower, prepass_runs, without};
+    pub use crate::compiler::Optimisations;
+    pub use crate::host::probe::{self, NoFields, Probe, StaysOnTheHost};
+    pub use crate::host::{
+        Atomic, Counter, DeviceDeep, Flattened, PartResult, RawArray, RawLink, Reader, Via, Writer,
+        atomic, flatten, flatten_into, record,
     };
-    pub use crate::lower::lower;
-    pub use crate::path::probe::{self, NoFields, Probe, StaysOnTheHost};
-    pub use crate::path::{Span, Step, path};
-    pub use crate::schema::{About, At, Field, Registry, Site};
-    pub use crate::shapes::{Atomic, RawArray, RawLink, Via, atomic};
+    pub use crate::path::{Span, Step};
+    pub use crate::schema::{Field, Location, PartLayout, Registry, TypeInfo};
 }

@@ -1,4 +1,7 @@
-//! From a checked model to its impls, which only list the fields.
+//! From a checked model to its impls.
+//!
+//! The generated code only lists the fields. The passes over them are plain functions in
+//! `usm-core`'s `host::record`, where they can be read and tested.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -6,19 +9,21 @@ use syn::ext::IdentExt;
 use syn::{GenericParam, Member};
 
 use crate::generics;
-use crate::parse::{Effect, Field, Model, Variant};
+use crate::parse::{Field, Model, OptionKind, Variant};
 
 pub fn model(model: &Model<'_>) -> TokenStream {
     let emitter = Emitter { model, private: crate::private_module() };
-    let (private, name) = (&emitter.private, &model.input.ident);
+    let private = &emitter.private;
+    let name = &model.input.ident;
     let (parameters, arguments, _) = model.input.generics.split_for_impl();
     let bounds = generics::bounds(model, private);
-    let (companion, fields) = emitter.companion();
-    let (record, description) = (emitter.record(), emitter.description());
+    let (probe_struct, fields) = emitter.probe_struct();
+    let record = emitter.record();
+    let description = emitter.description();
     let sent = model.variants.iter().flat_map(Variant::travelling).map(|f| emitter.sent_as(f));
     quote! {
         const _: () = {
-            #companion
+            #probe_struct
 
             #[automatically_derived]
             impl #parameters #private::record::Record for #name #arguments #bounds {
@@ -32,7 +37,7 @@ pub fn model(model: &Model<'_>) -> TokenStream {
                 const COUNTED: ::core::primitive::bool =
                     false #(| <#sent as #private::DeviceDeep>::COUNTED)*;
 
-                fn deep_describe(__registry: &mut #private::Registry) -> #private::About {
+                fn deep_describe(__registry: &mut #private::Registry) -> #private::TypeInfo {
                     #description
                 }
 
@@ -60,25 +65,29 @@ fn constructor(variant: &Variant<'_>) -> TokenStream {
 impl Emitter<'_> {
     /// The type whose `DeviceDeep` moves the field.
     fn sent_as(&self, field: &Field<'_>) -> TokenStream {
-        let (private, ty) = (&self.private, &field.syntax.ty);
+        let private = &self.private;
+        let ty = &field.syntax.ty;
         match field.form() {
-            Some(Effect::Via(other)) => quote!(#private::Via<#ty, #other>),
-            Some(Effect::Len(_)) => quote!(#private::RawArray<#ty>),
-            Some(Effect::Nullable) => quote!(#private::RawLink<#ty>),
-            Some(Effect::Skip) => quote!(#private::StaysOnTheHost),
+            Some(OptionKind::Via(other)) => quote!(#private::Via<#ty, #other>),
+            Some(OptionKind::Len(_)) => quote!(#private::RawArray<#ty>),
+            Some(OptionKind::Nullable) => quote!(#private::RawLink<#ty>),
+            Some(OptionKind::Skip) => quote!(#private::StaysOnTheHost),
             _ => quote!(#ty),
         }
     }
 
-    /// The struct of probes that `at![]` names fields in, and its type.
-    fn companion(&self) -> (TokenStream, TokenStream) {
-        let (private, input) = (&self.private, self.model.input);
+    /// The definition and the type of a struct that has the same fields as the input, each a
+    /// `Probe`. `at![]` names fields in it, so that rustc checks their names and their visibility.
+    fn probe_struct(&self) -> (TokenStream, TokenStream) {
+        let private = &self.private;
+        let input = self.model.input;
         let fields: Vec<_> = self.model.fields().collect();
         if self.model.is_enum() || fields.is_empty() {
             return (TokenStream::new(), quote!(#private::NoFields<Self>));
         }
         let probes = fields.iter().map(|field| {
-            let (visibility, name) = (&field.syntax.vis, field.syntax.ident.iter());
+            let visibility = &field.syntax.vis;
+            let name = field.syntax.ident.iter();
             let ty = self.sent_as(field);
             quote!(#visibility #(#name:)* #private::Probe<#ty>)
         });
@@ -87,7 +96,8 @@ impl Emitter<'_> {
             Member::Named(_) => quote!(#bounds { #(#probes,)* __owner: #private::Probe<Self> }),
             Member::Unnamed(_) => quote!((#(#probes,)* #private::Probe<Self>) #bounds;),
         };
-        let (visibility, name) = (&input.vis, format_ident!("__FieldsOf{}", input.ident.unraw()));
+        let visibility = &input.vis;
+        let name = format_ident!("__FieldsOf{}", input.ident.unraw());
         let definition = quote! {
             #[doc(hidden)]
             #[allow(dead_code, nonstandard_style, private_interfaces, private_bounds)]
@@ -99,16 +109,20 @@ impl Emitter<'_> {
         )
     }
 
+    /// The body of `DeviceDeep::deep_describe`.
     fn description(&self) -> TokenStream {
-        let (private, model) = (&self.private, self.model);
+        let private = &self.private;
+        let model = self.model;
         let travelling = generics::travelling(model);
         let arguments =
             model.input.generics.params.iter().filter_map(|parameter| match parameter {
                 GenericParam::Type(syn::TypeParam { ident, .. }) => {
-                    Some(match travelling.iter().any(|ty| *ident == ty.to_string()) {
-                        true => quote!(::core::result::Result::Ok(__registry.of::<#ident>())),
-                        false => quote!(#private::record::marker::<#ident>()),
-                    })
+                    if travelling.iter().any(|ty| *ident == ty.to_string()) {
+                        let ty = quote!(<#ident as #private::DeviceDeep>::deep_type(__registry));
+                        Some(quote!(::core::result::Result::Ok(#ty)))
+                    } else {
+                        Some(quote!(#private::record::marker::<#ident>()))
+                    }
                 }
                 GenericParam::Const(syn::ConstParam { ident, .. }) => {
                     Some(quote!(#private::record::constant(#ident)))
@@ -127,24 +141,28 @@ impl Emitter<'_> {
         }
         let names = model.variants.iter().filter_map(|v| Some(v.ident?.unraw().to_string()));
         let variants = quote!(#private::vec![#((#names, #fields)),*]);
-        let this = quote!(__registry.of::<Self>());
+        let this = quote!(<Self as #private::DeviceDeep>::deep_type(__registry));
         quote!(#private::record::describe_enum(#this, #head, #variants) #(#hidden)*)
     }
 
-    /// The call that tells a description of a field whose own type does not travel.
+    /// For a `skip` or `via` field, the call that records in the description what stays on the
+    /// host.
     fn hidden_part(&self, field: &Field<'_>) -> TokenStream {
         let ty = &field.syntax.ty;
         let is_generic = generics::may_name_parameter(ty, &self.model.input.generics);
         match field.form() {
-            Some(Effect::Skip) => quote!(.with_skipped::<#ty>(#is_generic)),
-            Some(Effect::Via(_)) => quote!(.with_hidden::<#ty>(#is_generic)),
+            Some(OptionKind::Skip) => quote!(.with_skipped::<#ty>(#is_generic)),
+            Some(OptionKind::Via(_)) => quote!(.with_hidden::<#ty>(#is_generic)),
             _ => TokenStream::new(),
         }
     }
 
     fn describe(&self, field: &Field<'_>, variant: &Variant<'_>) -> TokenStream {
-        let (private, ty) = (&self.private, self.sent_as(field));
-        let (rust, name, fixed) = (field.rust_name(), field.name(), variant.is_count(field));
+        let private = &self.private;
+        let ty = self.sent_as(field);
+        let rust = field.rust_name();
+        let name = field.name();
+        let fixed = variant.is_count(field);
         let atomic =
             if field.is_atomic() { quote!(#private::atomic::<#ty>()) } else { quote!(false) };
         quote! {
@@ -158,11 +176,15 @@ impl Emitter<'_> {
         }
     }
 
+    /// The items of the `Record` impl.
     fn record(&self) -> TokenStream {
-        let (private, variants) = (&self.private, &self.model.variants);
+        let private = &self.private;
+        let variants = &self.model.variants;
         let tagged = self.model.is_enum();
-        let (constructors, tags) = (variants.iter().map(constructor), 0..variants.len());
-        let (visit, update) = (self.pass(false), self.pass(true));
+        let constructors = variants.iter().map(constructor);
+        let tags = 0..variants.len();
+        let visit = self.pass(false);
+        let update = self.pass(true);
         let build = variants.iter().enumerate().map(|(tag, variant)| {
             let value = self.build(variant);
             quote!(#tag => ::core::result::Result::Ok(#value),)
@@ -176,12 +198,12 @@ impl Emitter<'_> {
             }
 
             #[inline]
-            fn visit(&self, __pass: &mut impl #private::record::Visit) -> #private::Flow {
+            fn visit(&self, __pass: &mut impl #private::record::Visit) -> #private::PartResult {
                 #visit
             }
 
             #[inline]
-            fn update_fields(&mut self, __pass: &mut #private::record::Fields<'_, '_>) -> #private::Flow {
+            fn update_fields(&mut self, __pass: &mut #private::record::Fields<'_, '_>) -> #private::PartResult {
                 #update
             }
 
@@ -189,33 +211,33 @@ impl Emitter<'_> {
             fn build(
                 __tag: ::core::primitive::usize,
                 __pass: &mut #private::record::Fields<'_, '_>,
-            ) -> #private::Flow<Self> {
+            ) -> #private::PartResult<Self> {
                 match __tag { #(#build)* _ => ::core::unreachable!("the tag was checked") }
             }
         }
     }
 
-    /// A `match` that shows `__pass` each field, or has it update each.
+    /// The body of `Record::visit`, or of `Record::update_fields` if it `updates`.
     fn pass(&self, updates: bool) -> TokenStream {
         let private = &self.private;
-        let (mutable, method, wrap) = match updates {
-            true => (quote!(mut), quote!(deep_update_field), quote!(from_mut)),
-            false => (quote!(), quote!(deep_visit_field), quote!(from_ref)),
-        };
+        let mutable = updates.then(|| quote!(mut));
+        let method = if updates { quote!(deep_update_field) } else { quote!(deep_visit_field) };
+        let wrap = if updates { quote!(from_mut) } else { quote!(from_ref) };
         let arms = self.model.variants.iter().map(|variant| {
             let sent = variant.fields.iter().enumerate().filter(|(_, field)| !field.is_skipped());
             let sent =
                 sent.enumerate().filter(|(_, (_, field))| !(updates && variant.is_count(field)));
             let steps = sent.map(|(n, (position, field))| {
-                let (ty, value) = (self.sent_as(field), binding(position));
+                let ty = self.sent_as(field);
+                let value = binding(position);
                 // The author's `unsafe(..)` is the promise that these two constructors ask for.
                 let value = match field.form() {
-                    Some(Effect::Via(_)) => quote!(#private::Via::#wrap(#value)),
-                    Some(Effect::Len(len)) => {
+                    Some(OptionKind::Via(_)) => quote!(#private::Via::#wrap(#value)),
+                    Some(OptionKind::Len(len)) => {
                         let len = variant.position(len).map(binding);
                         quote!(&#mutable unsafe { #private::RawArray::new(*#value, *#len) })
                     }
-                    Some(Effect::Nullable) => {
+                    Some(OptionKind::Nullable) => {
                         quote!(&#mutable unsafe { #private::RawLink::new(*#value) })
                     }
                     _ => quote!(#value),
@@ -223,7 +245,8 @@ impl Emitter<'_> {
                 quote!(<#ty as #private::DeviceDeep>::#method(__pass, #n, #value)?;)
             });
             let members = variant.fields.iter().map(|field| &field.member);
-            let (constructor, bindings) = (constructor(variant), (0..).map(binding));
+            let constructor = constructor(variant);
+            let bindings = (0..).map(binding);
             quote! {
                 #constructor { #(#members: ref #mutable #bindings),* } => {
                     #(#steps)*
@@ -234,20 +257,26 @@ impl Emitter<'_> {
         quote!(match *self { #(#arms)* })
     }
 
+    /// The expression that builds a variant from a row.
     fn build(&self, variant: &Variant<'_>) -> TokenStream {
-        let (private, mut numbers) = (&self.private, 0usize..);
+        let private = &self.private;
+        let mut numbers = 0usize..;
         let values = variant.fields.iter().map(|field| {
-            let (own, sent) = (&field.syntax.ty, self.sent_as(field));
+            let own = &field.syntax.ty;
+            let sent = self.sent_as(field);
             if field.is_skipped() {
                 return quote!(<#own as ::core::default::Default>::default());
             }
-            let (n, unwrap) = (numbers.next(), field.form().map(|_| quote!(.into_inner())));
+            let n = numbers.next();
+            let unwrap = field.form().map(|_| quote!(.into_inner()));
             quote!(<#sent as #private::DeviceDeep>::deep_read_field(__pass, #n)? #unwrap)
         });
         let bindings: Vec<_> = (0..variant.fields.len()).map(binding).collect();
-        let (constructor, members) =
-            (constructor(variant), variant.fields.iter().map(|f| &f.member));
-        // Within one expression, each `?` would keep a temporary for all the later ones to drop.
+        let constructor = constructor(variant);
+        let members = variant.fields.iter().map(|f| &f.member);
+        // One `let` for each field. In a single struct expression, every `?` would need its own
+        // code to drop the fields before it, and compile time would grow with the square of their
+        // number.
         quote!({
             #(let #bindings = #values;)*
             #constructor { #(#members: #bindings),* }

@@ -7,13 +7,13 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, Ident, Type};
 
-use crate::parse::{Effect, Field, Model};
+use crate::parse::{Field, Model, OptionKind};
 
 /// The type parameters and their associated types that must be able to travel.
 pub fn travelling(model: &Model<'_>) -> Vec<TokenStream> {
     let sent = model.fields().filter_map(|field| match field.form() {
-        Some(Effect::Skip) => None,
-        Some(Effect::Via(other)) => Some(&**other),
+        Some(OptionKind::Skip) => None,
+        Some(OptionKind::Via(other)) => Some(&**other),
         _ => Some(&field.syntax.ty),
     });
     let sent = sent.filter(|ty| !is_phantom(ty));
@@ -28,17 +28,17 @@ pub fn bounds(model: &Model<'_>, private: &TokenStream) -> TokenStream {
     let generics = &model.input.generics;
     let own = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let travelling = travelling(model);
-    let asked = model.fields().map(|field| asked_by(field, generics, private));
-    quote!(where #(#own,)* #(#travelling: #private::DeviceDeep,)* #(#asked)*)
+    let from_options = model.fields().map(|field| option_bounds(field, generics, private));
+    quote!(where #(#own,)* #(#travelling: #private::DeviceDeep,)* #(#from_options)*)
 }
 
-/// What a field's options ask of it, where that depends on the parameters.
-fn asked_by(field: &Field<'_>, generics: &Generics, private: &TokenStream) -> TokenStream {
+/// The bounds that a field's options need, if its type depends on a generic parameter.
+fn option_bounds(field: &Field<'_>, generics: &Generics, private: &TokenStream) -> TokenStream {
     let ty = &field.syntax.ty;
     let is_generic = |ty| !uses(ty, generics).is_empty() || generics.const_params().count() > 0;
     match field.form() {
-        Some(Effect::Skip) if is_generic(ty) => quote!(#ty: ::core::default::Default,),
-        Some(Effect::Via(other)) if is_generic(ty) || is_generic(other) => quote! {
+        Some(OptionKind::Skip) if is_generic(ty) => quote!(#ty: ::core::default::Default,),
+        Some(OptionKind::Via(other)) if is_generic(ty) || is_generic(other) => quote! {
             #ty: ::core::clone::Clone + ::core::convert::Into<#other> + ::core::convert::From<#other>,
         },
         None if field.is_atomic() && is_generic(ty) => quote!(#ty: #private::Atomic,),

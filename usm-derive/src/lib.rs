@@ -1,4 +1,8 @@
 //! The macros of usm. Depend on `usm-core`, which re-exports and documents them.
+//!
+//! The derive has three stages: `parse` turns the syntax into a small model, `check` reports every
+//! error that syntax alone shows, and `emit` writes the impls, with their bounds from `generics`.
+//! `at` holds the whole of `at![]`.
 
 mod at;
 mod check;
@@ -14,10 +18,10 @@ use quote::{ToTokens, format_ident, quote};
 #[proc_macro_derive(DeviceDeep, attributes(deep))]
 pub fn derive_device_deep(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input as syn::DeriveInput);
-    let mut mistakes = Mistakes::default();
-    let model = parse::model(&input, &mut mistakes);
-    check::model(&model, &mut mistakes);
-    match mistakes.0 {
+    let mut errors = Errors::default();
+    let model = parse::model(&input, &mut errors);
+    check::model(&model, &mut errors);
+    match errors.0 {
         Some(error) => error.into_compile_error().into(),
         None => emit::model(&model).into(),
     }
@@ -29,11 +33,11 @@ pub fn at(input: TokenStream) -> TokenStream {
     syn::parse_macro_input!(input as at::Path).expand().into()
 }
 
-/// Every mistake found so far.
+/// Every error found so far, so that one compile reports them all.
 #[derive(Default)]
-struct Mistakes(Option<syn::Error>);
+struct Errors(Option<syn::Error>);
 
-impl Mistakes {
+impl Errors {
     fn push(&mut self, error: syn::Error) {
         match &mut self.0 {
             Some(earlier) => earlier.combine(error),

@@ -8,34 +8,34 @@ use syn::{
     Attribute, Data, DeriveInput, Fields, Ident, LitStr, Member, Token, Type, parenthesized,
 };
 
-use crate::Mistakes;
+use crate::Errors;
 
 pub struct Model<'a> {
     pub input: &'a DeriveInput,
-    pub options: Vec<Choice>,
+    pub options: Vec<DeepOption>,
     /// A struct is one variant with no name.
     pub variants: Vec<Variant<'a>>,
 }
 
 pub struct Variant<'a> {
     pub ident: Option<&'a Ident>,
-    pub options: Vec<Choice>,
+    pub options: Vec<DeepOption>,
     pub fields: Vec<Field<'a>>,
 }
 
 pub struct Field<'a> {
     pub member: Member,
     pub syntax: &'a syn::Field,
-    pub options: Vec<Choice>,
+    pub options: Vec<DeepOption>,
 }
 
 /// One item of a `#[deep(..)]`.
-pub struct Choice {
+pub struct DeepOption {
     pub tokens: TokenStream,
-    pub effect: Effect,
+    pub kind: OptionKind,
 }
 
-pub enum Effect {
+pub enum OptionKind {
     Atomic,
     Skip,
     Rename(LitStr),
@@ -44,7 +44,7 @@ pub enum Effect {
     Nullable,
 }
 
-impl Effect {
+impl OptionKind {
     pub fn keyword(&self) -> &'static str {
         match self {
             Self::Atomic => "atomic",
@@ -56,15 +56,15 @@ impl Effect {
         }
     }
 
-    /// Whether it says in what form a field travels.
+    /// Whether it decides the form in which a field travels. A field can have only one such option.
     pub fn is_form(&self) -> bool {
         !matches!(self, Self::Atomic | Self::Rename(_))
     }
 }
 
-fn renamed(options: &[Choice]) -> Option<String> {
-    options.iter().find_map(|choice| match &choice.effect {
-        Effect::Rename(name) => Some(name.value()),
+fn renamed(options: &[DeepOption]) -> Option<String> {
+    options.iter().find_map(|option| match &option.kind {
+        OptionKind::Rename(name) => Some(name.value()),
         _ => None,
     })
 }
@@ -98,26 +98,26 @@ impl<'a> Variant<'a> {
         let counts = |len| rust_name(len) == field.rust_name();
         self.fields
             .iter()
-            .any(|array| matches!(array.form(), Some(Effect::Len(len)) if counts(len)))
+            .any(|array| matches!(array.form(), Some(OptionKind::Len(len)) if counts(len)))
     }
 }
 
 impl Field<'_> {
-    fn effects(&self) -> impl Iterator<Item = &Effect> {
-        self.options.iter().map(|choice| &choice.effect)
+    fn kinds(&self) -> impl Iterator<Item = &OptionKind> {
+        self.options.iter().map(|option| &option.kind)
     }
 
-    /// How it travels, unless it does so as it is.
-    pub fn form(&self) -> Option<&Effect> {
-        self.effects().find(|effect| effect.is_form())
+    /// The option that decides the form in which it travels. `None` if it travels as its own type.
+    pub fn form(&self) -> Option<&OptionKind> {
+        self.kinds().find(|kind| kind.is_form())
     }
 
     pub fn is_skipped(&self) -> bool {
-        matches!(self.form(), Some(Effect::Skip))
+        matches!(self.form(), Some(OptionKind::Skip))
     }
 
     pub fn is_atomic(&self) -> bool {
-        self.effects().any(|effect| matches!(effect, Effect::Atomic))
+        self.kinds().any(|kind| matches!(kind, OptionKind::Atomic))
     }
 
     pub fn rust_name(&self) -> String {
@@ -140,12 +140,12 @@ pub fn rust_name(member: &Member) -> String {
     }
 }
 
-pub fn model<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Model<'a> {
-    let options = options(&input.attrs, mistakes);
+pub fn model<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Model<'a> {
+    let options = options(&input.attrs, errors);
     let variants = match &input.data {
-        Data::Struct(data) => vec![variant(None, &[], &data.fields, mistakes)],
+        Data::Struct(data) => vec![variant(None, &[], &data.fields, errors)],
         Data::Enum(data) => {
-            let each = |v: &'a syn::Variant| variant(Some(&v.ident), &v.attrs, &v.fields, mistakes);
+            let each = |v: &'a syn::Variant| variant(Some(&v.ident), &v.attrs, &v.fields, errors);
             data.variants.iter().map(each).collect()
         }
         Data::Union(_) => Vec::new(),
@@ -157,13 +157,13 @@ fn variant<'a>(
     ident: Option<&'a Ident>,
     attributes: &[Attribute],
     fields: &'a Fields,
-    mistakes: &mut Mistakes,
+    errors: &mut Errors,
 ) -> Variant<'a> {
-    let own = options(attributes, mistakes);
+    let own = options(attributes, errors);
     let field = |(syntax, member): (&'a syn::Field, Member)| Field {
         member,
         syntax,
-        options: options(&syntax.attrs, mistakes),
+        options: options(&syntax.attrs, errors),
     };
     Variant {
         ident,
@@ -172,17 +172,17 @@ fn variant<'a>(
     }
 }
 
-fn options(attributes: &[Attribute], mistakes: &mut Mistakes) -> Vec<Choice> {
+fn options(attributes: &[Attribute], errors: &mut Errors) -> Vec<DeepOption> {
     let mut options = Vec::new();
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("deep")) {
         let Ok(list) = attribute.meta.require_list() else {
-            mistakes.on(attribute, "expected options in parentheses, as in `#[deep(skip)]`");
+            errors.on(attribute, "expected options in parentheses, as in `#[deep(skip)]`");
             continue;
         };
         for tokens in items(list.tokens.clone()) {
-            match effect.parse2(tokens.clone()) {
-                Ok(effect) => options.push(Choice { tokens, effect }),
-                Err(error) => mistakes.push(error),
+            match option_kind.parse2(tokens.clone()) {
+                Ok(kind) => options.push(DeepOption { tokens, kind }),
+                Err(error) => errors.push(error),
             }
         }
     }
@@ -191,7 +191,9 @@ fn options(attributes: &[Attribute], mistakes: &mut Mistakes) -> Vec<Choice> {
 
 /// Splits at the commas outside angle brackets, so that one bad item does not hide the next.
 fn items(tokens: TokenStream) -> impl Iterator<Item = TokenStream> {
-    let (mut items, mut item, mut depth) = (Vec::new(), TokenStream::new(), 0u32);
+    let mut items = Vec::new();
+    let mut item = TokenStream::new();
+    let mut depth = 0u32;
     for token in tokens {
         match &token {
             TokenTree::Punct(punct) if punct.as_char() == ',' && depth == 0 => {
@@ -207,24 +209,24 @@ fn items(tokens: TokenStream) -> impl Iterator<Item = TokenStream> {
     items.into_iter().chain([item]).filter(|item| !item.is_empty())
 }
 
-fn effect(input: ParseStream<'_>) -> syn::Result<Effect> {
+fn option_kind(input: ParseStream<'_>) -> syn::Result<OptionKind> {
     const POINTER: &str = "expected `unsafe(len = field)` or `unsafe(nullable)`";
     let word = Ident::parse_any(input)?;
     let expected = |message: &str| syn::Error::new(word.span(), message);
     match word.to_string().as_str() {
-        "atomic" => Ok(Effect::Atomic),
-        "skip" => Ok(Effect::Skip),
-        "rename" => value(input, expected("expected `rename = \"name\"`")).map(Effect::Rename),
-        "via" => value(input, expected("expected `via = Type`")).map(Effect::Via),
+        "atomic" => Ok(OptionKind::Atomic),
+        "skip" => Ok(OptionKind::Skip),
+        "rename" => value(input, expected("expected `rename = \"name\"`")).map(OptionKind::Rename),
+        "via" => value(input, expected("expected `via = Type`")).map(OptionKind::Via),
         "unsafe" if input.peek(syn::token::Paren) => {
             let inner;
             parenthesized!(inner in input);
-            let effect = match inner.parse::<Ident>() {
-                Ok(word) if word == "len" => value(&inner, expected(POINTER)).map(Effect::Len),
-                Ok(word) if word == "nullable" => Ok(Effect::Nullable),
+            let kind = match inner.parse::<Ident>() {
+                Ok(word) if word == "len" => value(&inner, expected(POINTER)).map(OptionKind::Len),
+                Ok(word) if word == "nullable" => Ok(OptionKind::Nullable),
                 _ => Err(expected(POINTER)),
             };
-            effect.and_then(|effect| inner.is_empty().then_some(effect).ok_or(expected(POINTER)))
+            kind.and_then(|kind| inner.is_empty().then_some(kind).ok_or(expected(POINTER)))
         }
         "unsafe" | "len" | "nullable" => Err(expected(POINTER)),
         _ => Err(expected(

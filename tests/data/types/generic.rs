@@ -1,4 +1,4 @@
-//! Code that is generic over what travels needs no hidden name.
+//! Code that is generic over what is uploaded needs no hidden name.
 
 use std::collections::BTreeMap;
 

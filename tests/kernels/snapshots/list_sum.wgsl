@@ -14,7 +14,8 @@ fn usm_main(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocati
         usm_report();
     }
 }
-struct usm_Place { which: u32, at: u32, ok: bool, first: u32 }
+// Where a number lies.
+struct usm_Place { case_id: u32, at: u32, ok: bool, first: u32 }
 struct usm_Exchange_u32 { old_value: u32, exchanged: bool }
 struct usm_Exchange_i32 { old_value: i32, exchanged: bool }
 
@@ -29,8 +30,10 @@ fn usm_note(holds: bool, code: u32, index: u32, len: u32) -> bool {
 
 fn usm_zero() -> u32 { return 0u; }
 
+// The tag of an enum whose link also serves as its tag.
 fn usm_niche(word: u32, variant: u32) -> u32 { return select(variant, ~word, bitcast<i32>(word) < 0); }
 
+// After a fault a loop may never meet its condition, so these end it after a number of rounds.
 var<private> usm_rounds: u32;
 fn usm_give_up() -> bool {
     usm_rounds += u32(usm_faulted);
@@ -43,92 +46,90 @@ fn usm_give_up_counting() -> bool {
     return usm_counted_rounds > 16384u;
 }
 
+// Holds the place of an assignment in the header of a `for`, where no variable can be declared.
 var<private> usm_kept: usm_Place;
 fn usm_keep(place: usm_Place) -> usm_Place {
     usm_kept = place;
     return place;
 }
-
-// The first index and the length of a range of a list.
-fn usm_narrow(len: u32, start: u32, end: u32, by: u32) -> vec2<u32> {
-    let last = min(end, len) - 1u;
-    let is_back = bitcast<i32>(by) < 0;
-    let count = (last - start) / select(by, 0u - by, is_back) + 1u;
-    return vec2(select(start, last, is_back), select(0u, count, start < min(end, len)));
-}
-struct usm_T0 { which: u32, at: u32, ok: bool } // Node
-struct usm_T1 { which: u32, at: u32, ok: bool, first: u32, step: u32, len: u32 } // Vec<Node>
-struct usm_T2 { which: u32, at: u32, ok: bool, first: u32, step: u32, len: u32 } // Vec<i32>
+struct usm_T0 { case_id: u32, at: u32, ok: bool } // Node
+struct usm_T1 { case_id: u32, at: u32, ok: bool, first: u32, step: u32, len: u32 } // Vec<Node>
+struct usm_T2 { case_id: u32, at: u32, ok: bool, first: u32, step: u32, len: u32 } // Vec<i32>
 fn usm_argument0(site: u32) -> usm_T1 {
-    var which = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
+    var case_id = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
     ok = true;
     first = usm_words[0][1]; len = usm_words[0][2];
     len = select(0u, len, ok);
-    at = usm_words[0][3] + first * 1u; step = 1u;
-    which = 0u;
-    return usm_T1(which, at, ok, first, step, len);
+    at = usm_words[0][3] + first;
+    first = 0u;
+    step = 1u;
+    case_id = 0u;
+    return usm_T1(case_id, at, ok, first, step, len);
 }
 fn usm_argument1(site: u32) -> usm_Place {
-    var which = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
+    var case_id = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
     ok = true;
-    which = 1u;
-    return usm_Place(which, at, ok, first);
+    case_id = 1u;
+    return usm_Place(case_id, at, ok, first);
 }
 fn usm_get2(h: usm_Place, site: u32) -> i32 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
     if true {
-    let word0 = select(0u, usm_load1(at + 0u), ok);
+    let word0 = select(0u, usm_load1(at), ok);
     return i32(bitcast<i32>(word0));
     }
     return i32();
 }
 fn usm_index3(h: usm_T1, index: u32, site: u32) -> usm_T0 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
     ok &= usm_check(index < len, site * 8u + 0u, index, len);
-    at += index * step;
-    which = 2u;
-    return usm_T0(which, at, ok);
+    at = at + index * step;
+    case_id = 2u;
+    return usm_T0(case_id, at, ok);
 }
 fn usm_field4(h: usm_T0, site: u32) -> usm_T2 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
-    at += 0u; first = 0u;
-    first = usm_load0(at + 0u); len = usm_load0(at + 1u * usm_words[1][0]);
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
+    first = 0u;
+    first = usm_load0(at); len = usm_load0(at + usm_words[1][0]);
     len = select(0u, len, ok);
-    at = usm_words[1][1] + first * 1u; step = 1u;
-    which = 3u;
-    return usm_T2(which, at, ok, first, step, len);
+    at = usm_words[1][1] + first;
+    first = 0u;
+    step = 1u;
+    case_id = 3u;
+    return usm_T2(case_id, at, ok, first, step, len);
 }
 fn usm_len5(h: usm_T2, site: u32) -> u32 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
     if true {
     return len;
     }
     return u32();
 }
 fn usm_index6(h: usm_T2, index: u32, site: u32) -> usm_Place {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
     ok &= usm_check(index < len, site * 8u + 0u, index, len);
-    at += index * step;
-    which = 4u;
-    return usm_Place(which, at, ok, first);
+    at = at + index * step;
+    case_id = 4u;
+    return usm_Place(case_id, at, ok, first);
 }
 fn usm_get7(h: usm_Place, site: u32) -> i32 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
     if true {
-    let word0 = select(0u, usm_load0(at + 0u), ok);
+    let word0 = select(0u, usm_load0(at), ok);
     return i32(bitcast<i32>(word0));
     }
     return i32();
 }
 fn usm_field8(h: usm_T0, site: u32) -> usm_Place {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
-    at += 2u * usm_words[1][0]; first = 0u;
-    which = 5u;
-    return usm_Place(which, at, ok, first);
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
+    at = at + 2u * usm_words[1][0];
+    first = 0u;
+    case_id = 5u;
+    return usm_Place(case_id, at, ok, first);
 }
 fn usm_set9(h: usm_Place, value: i32, site: u32) {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
-    if usm_stores(ok) { usm_store0(at + 0u, bitcast<u32>(value)); }
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
+    if usm_stores(ok) { usm_store0(at, bitcast<u32>(value)); }
 }
 @group(0) @binding(1) var<storage, read_write> usm_faults: array<atomic<u32>>;
 fn usm_report() {
@@ -154,7 +155,7 @@ fn usm_load1(at: u32) -> u32 {
 }
 fn usm_check(holds: bool, code: u32, index: u32, len: u32) -> bool { return usm_note(holds, code, index, len); }
 fn usm_stores(ok: bool) -> bool { return ok; }
-fn usm_is_even(len: u32) -> bool { return len != 0u; }
+fn usm_has_uniform_rows(len: u32) -> bool { return len != 0u; }
 fn usm_run(usm_index: u32) {
     usm_entry0(usm_index, usm_argument0(0u), usm_get2(usm_argument1(1u), 1u));
 }

@@ -14,7 +14,8 @@ fn usm_main(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocati
         usm_report();
     }
 }
-struct usm_Place { which: u32, at: u32, ok: bool, first: u32 }
+// Where a number lies.
+struct usm_Place { case_id: u32, at: u32, ok: bool, first: u32 }
 struct usm_Exchange_u32 { old_value: u32, exchanged: bool }
 struct usm_Exchange_i32 { old_value: i32, exchanged: bool }
 
@@ -29,8 +30,10 @@ fn usm_note(holds: bool, code: u32, index: u32, len: u32) -> bool {
 
 fn usm_zero() -> u32 { return 0u; }
 
+// The tag of an enum whose link also serves as its tag.
 fn usm_niche(word: u32, variant: u32) -> u32 { return select(variant, ~word, bitcast<i32>(word) < 0); }
 
+// After a fault a loop may never meet its condition, so these end it after a number of rounds.
 var<private> usm_rounds: u32;
 fn usm_give_up() -> bool {
     usm_rounds += u32(usm_faulted);
@@ -43,63 +46,60 @@ fn usm_give_up_counting() -> bool {
     return usm_counted_rounds > 16384u;
 }
 
+// Holds the place of an assignment in the header of a `for`, where no variable can be declared.
 var<private> usm_kept: usm_Place;
 fn usm_keep(place: usm_Place) -> usm_Place {
     usm_kept = place;
     return place;
 }
-
-// The first index and the length of a range of a list.
-fn usm_narrow(len: u32, start: u32, end: u32, by: u32) -> vec2<u32> {
-    let last = min(end, len) - 1u;
-    let is_back = bitcast<i32>(by) < 0;
-    let count = (last - start) / select(by, 0u - by, is_back) + 1u;
-    return vec2(select(start, last, is_back), select(0u, count, start < min(end, len)));
-}
-struct usm_T0 { which: u32, at: u32, ok: bool } // Link
-struct usm_T1 { which: u32, at: u32, ok: bool, first: u32, step: u32, len: u32 } // Option<Link>
+struct usm_T0 { case_id: u32, at: u32, ok: bool } // Link
+struct usm_T1 { case_id: u32, at: u32, ok: bool, first: u32, step: u32, len: u32 } // Option<Link>
 fn usm_argument0(site: u32) -> usm_T0 {
-    var which = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
+    var case_id = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
     ok = true;
-    which = 0u;
-    return usm_T0(which, at, ok);
+    case_id = 0u;
+    return usm_T0(case_id, at, ok);
 }
 fn usm_argument1(site: u32) -> usm_T0 {
-    var which = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
+    var case_id = 0u; var at = 0u; var ok = false; var first = 0u; var step = 0u; var len = 0u;
     ok = true;
-    which = 1u;
-    return usm_T0(which, at, ok);
+    case_id = 1u;
+    return usm_T0(case_id, at, ok);
 }
 fn usm_field2(h: usm_T0, site: u32) -> usm_T1 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
-    switch h.which {
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
+    switch h.case_id {
     case 1u {
-    at += 1u; first = 0u;
-    which = 2u;
+    at = at + 1u;
+    first = 0u;
+    case_id = 2u;
     }
     case 3u {
-    at += 1u; first = 0u;
-    which = 4u;
+    at = at + 1u;
+    first = 0u;
+    case_id = 4u;
     }
     case 0u {
-    at += 1u; first = 0u;
-    which = 5u;
+    at = at + 1u;
+    first = 0u;
+    case_id = 5u;
     }
     default {
-    at += 1u; first = 0u;
-    which = 7u;
+    at = at + 1u;
+    first = 0u;
+    case_id = 7u;
     }
     }
-    return usm_T1(which, at, ok, first, step, len);
+    return usm_T1(case_id, at, ok, first, step, len);
 }
 fn usm_tag3(h: usm_T1, site: u32) -> bool {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
-    switch h.which {
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
+    switch h.case_id {
     case 7u {
-    return ok & (usm_load0(at + 0u) != 0u);
+    return ok & (usm_load0(at) != 0u);
     }
     case 4u {
-    return ok & (usm_load1(at + 0u) != 0u);
+    return ok & (usm_load1(at) != 0u);
     }
     case 2u {
     return ok & (usm_words[0][0] != 0u);
@@ -111,68 +111,76 @@ fn usm_tag3(h: usm_T1, site: u32) -> bool {
     return bool();
 }
 fn usm_field4(h: usm_T1, site: u32) -> usm_T0 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
-    switch h.which {
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
+    switch h.case_id {
     case 7u {
-    ok &= usm_check(usm_load0(at + 0u) != 0u, site * 8u + 1u, 0u, 0u);
-    at += 1u; first = 0u;
-    first = usm_load0(at + 0u);
-    at = usm_words[1][1] + first * 3u; step = 3u;
-    at += 0u * step;
-    which = 6u;
+    ok &= usm_check(usm_load0(at) != 0u, site * 8u + 1u, 0u, 0u);
+    at = at + 1u;
+    first = 0u;
+    first = usm_load0(at);
+    at = usm_words[1][1] + first * 3u;
+    first = 0u;
+    step = 3u;
+    case_id = 6u;
     }
     case 4u {
-    ok &= usm_check(usm_load1(at + 0u) != 0u, site * 8u + 1u, 0u, 0u);
-    at += 1u; first = 0u;
-    first = usm_load1(at + 0u);
-    at = usm_words[0][2] + first * 3u; step = 3u;
-    at += 0u * step;
-    which = 3u;
+    ok &= usm_check(usm_load1(at) != 0u, site * 8u + 1u, 0u, 0u);
+    at = at + 1u;
+    first = 0u;
+    first = usm_load1(at);
+    at = usm_words[0][2] + first * 3u;
+    first = 0u;
+    step = 3u;
+    case_id = 3u;
     }
     case 2u {
     ok &= usm_check(usm_words[0][0] != 0u, site * 8u + 1u, 0u, 0u);
-    at += 1u; first = 0u;
+    at = at + 1u;
+    first = 0u;
     first = usm_words[0][1];
-    at = usm_words[0][2] + first * 3u; step = 3u;
-    at += 0u * step;
-    which = 3u;
+    at = usm_words[0][2] + first * 3u;
+    first = 0u;
+    step = 3u;
+    case_id = 3u;
     }
     default {
     ok &= usm_check(usm_words[0][3] != 0u, site * 8u + 1u, 0u, 0u);
-    at += 1u; first = 0u;
+    at = at + 1u;
+    first = 0u;
     first = usm_words[1][0];
-    at = usm_words[1][1] + first * 3u; step = 3u;
-    at += 0u * step;
-    which = 6u;
+    at = usm_words[1][1] + first * 3u;
+    first = 0u;
+    step = 3u;
+    case_id = 6u;
     }
     }
-    return usm_T0(which, at, ok);
+    return usm_T0(case_id, at, ok);
 }
 fn usm_field5(h: usm_T0, site: u32) -> usm_Place {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
-    switch h.which {
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = 0u; var step = 0u; var len = 0u;
+    switch h.case_id {
     case 0u {
-    at += 0u; first = 0u;
-    which = 10u;
+    first = 0u;
+    case_id = 10u;
     }
     case 6u {
-    at += 0u; first = 0u;
-    which = 11u;
+    first = 0u;
+    case_id = 11u;
     }
     case 1u {
-    at += 0u; first = 0u;
-    which = 8u;
+    first = 0u;
+    case_id = 8u;
     }
     default {
-    at += 0u; first = 0u;
-    which = 9u;
+    first = 0u;
+    case_id = 9u;
     }
     }
-    return usm_Place(which, at, ok, first);
+    return usm_Place(case_id, at, ok, first);
 }
 fn usm_update6(h: usm_Place, value: u32, site: u32) -> u32 {
-    var which = h.which; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
-    switch h.which {
+    var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = 0u; var len = 0u;
+    switch h.case_id {
     case 10u, 11u {
     if ok { return bitcast<u32>(usm_atomicAdd0(at, bitcast<u32>(value))); }
     }
@@ -212,7 +220,7 @@ fn usm_atomicAdd1(at: u32, value: u32) -> u32 {
 }
 fn usm_check(holds: bool, code: u32, index: u32, len: u32) -> bool { return usm_note(holds, code, index, len); }
 fn usm_stores(ok: bool) -> bool { return ok; }
-fn usm_is_even(len: u32) -> bool { return len != 0u; }
+fn usm_has_uniform_rows(len: u32) -> bool { return len != 0u; }
 fn usm_run(usm_index: u32) {
     usm_entry0(usm_index, usm_argument0(0u), usm_argument1(1u));
 }

@@ -1,88 +1,48 @@
-//! What an `at![]` selects.
+//! Paths, and the address arithmetic that they become.
+//!
+//! Three parts of usm follow paths: the host, to check a view and find its words; usm's own kernels,
+//! where only the device has the links; and the code that the compiler emits for a user's kernel. If each
+//! had its own arithmetic, they could disagree, and the result would be wrong with no error. So this
+//! layer defines each stage once, and the three differ only in what they plug in.
+//!
+//! ```text
+//! at![nodes[7].pos[2]]
+//!    │  Step           .nodes           [7]      .pos              [2]
+//!    ▼  Navigator      reads the types: which link to load, which table it leads to
+//!       AddressStep    Field List Rows  Index    Field List Rows   Index
+//!    │  Machine        does the arithmetic of each, on four registers
+//!    ▼
+//!       Cursor         numbers, on the host
+//!       WgslWriter     statements: inline in a user's kernel, or as the cases of `interpreter`
+//! ```
+//!
+//! | File | Job |
+//! |---|---|
+//! | `step` | the steps of a path |
+//! | `view_path` | joins the paths of a view of a view |
+//! | `place` | from steps to address steps, by the types |
+//! | `address` | the address steps, and what each computes |
+//! | `cursor`, `wgsl` | the two machines that compute it |
+//! | `route` | a view's address steps for one box |
+//! | `specialization` | what a kernel is compiled for, of its arguments' paths |
 
-pub mod probe;
+mod address;
+mod cursor;
+mod place;
+mod route;
+mod specialization;
 mod step;
+mod view_path;
+mod wgsl;
 
-use std::fmt;
-use std::marker::PhantomData;
-
-use probe::Probe;
-use smallvec::SmallVec;
+pub(crate) use address::{AddressStep, Bounds, Machine, Packing, Register, Word};
+pub(crate) use cursor::{Cursor, Stop};
+pub(crate) use place::{Navigator, Place, WrittenColumn};
+pub(crate) use route::{Level, Route, RouteStep, Router};
+pub(crate) use specialization::{
+    ArgumentRoot, MAX_CACHED_ROOT_WORDS, MemorySource, RootKind, SpecializationKey,
+};
 pub use step::{Span, Step};
-
-pub(crate) type Steps = SmallVec<[Step; 4]>;
-
-/// A part of a `T`, of type `U`. [`at!`](crate::at) makes one.
-///
-/// Each bracket goes one list down. A range is written `start..end;step` and selects a `Vec`; a
-/// negative step walks it backwards, and what follows it applies to each element.
-///
-/// ```
-/// use usm_core::{DeviceDeep, Path, at};
-///
-/// #[derive(DeviceDeep)]
-/// struct Grid {
-///     rows: Vec<Vec<f32>>,
-/// }
-///
-/// let cell: Path<Grid, f32> = at![rows[1][3]];
-/// let column: Path<Grid, Vec<f32>> = at![rows[..][3]];
-/// let block: Path<Grid, Vec<Vec<f32>>> = at![rows[1..5][..;-2]];
-/// ```
-pub struct Path<T, U> {
-    pub(crate) steps: Steps,
-    types: PhantomData<fn(T) -> U>,
-}
-
-/// The path of these steps. `_check` takes the same steps among types, and is never called.
-pub fn path<T, U>(steps: &[Step], _check: fn(Probe<T>) -> Probe<U>) -> Path<T, U> {
-    Path { steps: Steps::from_slice(steps), types: PhantomData }
-}
-
-impl<T, U> Clone for Path<T, U> {
-    fn clone(&self) -> Self {
-        Self { steps: self.steps.clone(), types: PhantomData }
-    }
-}
-
-impl<T, U> fmt::Debug for Path<T, U> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let steps: String = self.steps.iter().map(Step::to_string).collect();
-        write!(f, "at![{}]", steps.trim_start_matches('.'))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::cell::RefCell;
-    use std::rc::Rc;
-    use std::sync::atomic::AtomicU32;
-
-    use crate::{DeviceDeep, Path, at};
-
-    #[derive(DeviceDeep)]
-    struct Node {
-        r#type: ((u8, f32), Box<[i32]>),
-        hits: [AtomicU32; 5],
-        #[deep(via = u32)]
-        address: std::net::Ipv4Addr,
-        others: Vec<Rc<RefCell<Self>>>,
-    }
-
-    fn text<U>(path: Path<Node, U>) -> String {
-        format!("{path:?}")
-    }
-
-    #[test]
-    fn paths_have_the_type_that_they_select() {
-        let n = 3;
-        assert_eq!(text::<Node>(at![]), "at![]");
-        assert_eq!(text::<f32>(at![r#type.0.1]), "at![type.0.1]");
-        assert_eq!(text::<Box<[i32]>>(at![r#type.1]), "at![type.1]");
-        assert_eq!(text::<Vec<u32>>(at![hits[1..=n;2]]), "at![hits[1..4;2]]");
-        assert_eq!(text::<Node>(at![others[n - 1]]), "at![others[2]]");
-        assert_eq!(text::<Vec<u32>>(at![others[..;-1].address]), "at![others[..;-1].address]");
-        let block = text::<Vec<Vec<i32>>>(at![others[n..].r#type.1[..n]]);
-        assert_eq!(block, "at![others[3..].type.1[0..3]]");
-    }
-}
+pub(crate) use step::{StepKind, Steps};
+pub(crate) use view_path::ViewPath;
+pub(crate) use wgsl::{WgslExpr, WgslWriter, interpreter};

@@ -1,16 +1,53 @@
-//! One step of a path.
+//! The steps of a path.
 
 use std::fmt::{self, Display};
 
+use smallvec::SmallVec;
+
 /// One step of a path.
+///
+/// As `at![]` writes it, a field has its Rust name, and an index and a range their numbers. The
+/// parameters let later stages carry other things: a field's position, or an index as WGSL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
-    /// A field, by its name in Rust.
-    Field(&'static str),
-    /// One element.
-    Index(usize),
-    /// Evenly spaced elements.
-    Range(Span),
+pub enum Step<F = &'static str, I = usize, R = Span> {
+    /// A field, a variant of an enum, or the value of an `Option`.
+    Field(F),
+    /// One element of a list.
+    Index(I),
+    /// Evenly spaced elements of a list.
+    Range(R),
+}
+
+pub(crate) type Steps = SmallVec<[Step; 4]>;
+
+/// A step as a kernel is compiled for it: a field's position, and no index or range, since those
+/// arrive at run time.
+pub(crate) type StepKind = Step<usize, (), ()>;
+
+impl<I, R> Step<usize, I, R> {
+    pub(crate) fn kind(&self) -> StepKind {
+        match *self {
+            Self::Field(position) => Step::Field(position),
+            Self::Index(_) => Step::Index(()),
+            Self::Range(_) => Step::Range(()),
+        }
+    }
+}
+
+impl Step {
+    /// Why the step does not fit a list of length `len`, given that it does not.
+    pub(crate) fn error_for(self, len: u32) -> String {
+        let problem = match self {
+            Self::Field(name) => format!("there is no field `{name}` in"),
+            Self::Index(index) => format!("index {index} is out of bounds for"),
+            Self::Range(span) if span.step == 0 => format!("the range {span} has a step of 0, in"),
+            Self::Range(span) if span.min_len() > len as usize => {
+                format!("the range {span} is out of bounds for")
+            }
+            Self::Range(span) => format!("the range {span} ends before it starts, in"),
+        };
+        format!("{problem} a list of length {len}")
+    }
 }
 
 /// `start..end;step`.
@@ -18,27 +55,19 @@ pub enum Step {
 pub struct Span {
     /// The lowest index.
     pub start: usize,
-    /// The index past the highest, or else the length.
+    /// The index past the highest, or `None` for the list's length.
     pub end: Option<usize>,
     /// The distance between elements. A negative one walks from the end.
     pub step: isize,
 }
 
 impl Span {
-    /// The first element that it visits in a list of `len`, and how many it visits.
-    pub fn within(self, len: usize) -> Result<(usize, usize), String> {
-        let end = self.end.unwrap_or(len);
-        let problem = if self.step == 0 {
-            "has a step of 0, in"
-        } else if self.start > len || end > len {
-            "is out of bounds for"
-        } else if self.start > end {
-            "ends before it starts, in"
-        } else {
-            let count = (end - self.start).div_ceil(self.step.unsigned_abs());
-            return Ok((if self.step < 0 && count > 0 { end - 1 } else { self.start }, count));
-        };
-        Err(format!("the range {self} {problem} a list of length {len}"))
+    /// `..`, which fits every list.
+    pub(crate) const ALL: Self = Self { start: 0, end: None, step: 1 };
+
+    /// The length of the shortest list that has both of its bounds.
+    pub(super) fn min_len(self) -> usize {
+        self.start.max(self.end.unwrap_or(0))
     }
 }
 
@@ -60,33 +89,5 @@ impl Display for Step {
             Self::Index(index) => write!(f, "[{index}]"),
             Self::Range(span) => write!(f, "[{span}]"),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Span;
-
-    #[test]
-    fn spans_agree_with_slices() {
-        let list: Vec<usize> = (0..6).collect();
-        for (start, end) in (0..8).flat_map(|start| (0..8).map(move |end| (start, end))) {
-            for step in [isize::MIN, -4, -2, -1, 1, 2, 3, isize::MAX] {
-                let expected = list.get(start..end).map(|slice| {
-                    let mut slice = slice.to_vec();
-                    if step < 0 {
-                        slice.reverse();
-                    }
-                    (*slice.first().unwrap_or(&start), slice.chunks(step.unsigned_abs()).count())
-                });
-                assert_eq!(Span { start, end: Some(end), step }.within(6).ok(), expected);
-            }
-        }
-    }
-
-    #[test]
-    fn a_step_of_zero_is_refused() {
-        let problem = Span { start: 1, end: None, step: 0 }.within(4).unwrap_err();
-        assert_eq!(problem, "the range 1..;0 has a step of 0, in a list of length 4");
     }
 }

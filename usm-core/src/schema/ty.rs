@@ -1,4 +1,8 @@
-//! One description for each Rust type, made once and kept for the life of the process.
+//! [`Ty`], the description of a Rust type: what it is made of, and what moving it requires.
+//!
+//! Each type is described once, and the description is leaked, so a `Ty` is a `Copy` pointer that
+//! is compared by address. A type may contain itself, so its `Ty` is registered empty before its
+//! fields are described, and other threads see it only when the whole group of types is complete.
 
 use std::any::TypeId;
 use std::sync::{LazyLock, OnceLock};
@@ -6,45 +10,45 @@ use std::sync::{LazyLock, OnceLock};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::row::Row;
-use super::{Plan, Scalar};
-use crate::Result;
+use super::{RowLayout, Scalar};
 
 bitflags::bitflags! {
-    /// What a type asks of the code that moves it.
+    /// Facts about a type that the code which uploads, downloads or writes it must respect.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Traits: u16 {
-        /// It may be touched on the calling thread alone.
+    pub(crate) struct TypeFlags: u16 {
+        /// Only the calling thread may touch it, as with `Rc` and `Cell`.
         const LOCAL = 1;
-        /// It may be read anywhere, but is made and dropped on the calling thread.
+        /// Any thread may read it, but only the calling thread may create or drop it.
         const MADE_LOCALLY = 1 << 1;
-        /// Several holders may point at its rows.
+        /// Several pointers may lead to the same rows, as with `Arc`.
         const SHARED = 1 << 2;
-        /// A download cannot build it.
+        /// It borrows its contents, so a download cannot build it.
         const BORROWED = 1 << 3;
         /// A raw pointer.
         const RAW = 1 << 4;
-        /// Not every bit pattern is a value of it.
+        /// Not every bit pattern is valid, so a download must check it: `char`, `String`, a plain
+        /// enum.
         const CHECKED = 1 << 5;
         /// It can change behind a shared reference.
         const MUTABLE = 1 << 6;
         /// Kernels may use atomics on it.
         const ATOMIC = 1 << 7;
-        /// It refers to rows of a table.
+        /// It is a list or a link, and so refers to rows of a table.
         const LINKED = 1 << 8;
-        /// Its size or variant can differ between two values.
+        /// Its length or variant can differ between two values.
         const RESHAPED = 1 << 9;
         /// It has a `skip` field that takes memory, which a download cannot rebuild.
         const SKIPS = 1 << 10;
         /// A `via` field, whose conversion may lose information.
         const CONVERTED = 1 << 11;
-        /// It holds data that does not travel and whose type may have a lifetime.
+        /// It holds data that stays on the host and whose type may have a lifetime.
         const MAY_BORROW = 1 << 12;
     }
 }
 
+/// The few forms to which every supported type is reduced.
 #[derive(Debug)]
-pub(crate) enum Kind {
+pub(crate) enum TypeKind {
     Scalar(Scalar),
     /// Elements that lie in the row itself.
     Array(Ty, usize),
@@ -52,17 +56,17 @@ pub(crate) enum Kind {
     List(Ty),
     /// A row in the table of the pointee.
     Link(Ty),
-    /// Laid out as `inner`.
+    /// A wrapper such as `Cell`, which is laid out exactly as `inner`.
     Wrap {
         inner: Ty,
     },
-    Record(Record),
+    Record(RecordType),
 }
 
 /// A type made of named parts. Those of an enum are its variants, which share their words.
 #[derive(Debug)]
-pub(crate) struct Record {
-    pub form: Form,
+pub(crate) struct RecordType {
+    pub kind: RecordKind,
     pub name: &'static str,
     /// Its generic arguments: types, and constants as text.
     pub arguments: Vec<Result<Ty, String>>,
@@ -70,23 +74,25 @@ pub(crate) struct Record {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum RecordKind {
     Struct,
+    /// A list of keys and a list of values.
     Map,
     Enum,
     Option,
+    /// The payload of one variant of an enum.
     Variant,
 }
 
-impl Record {
-    /// Whether a word of the row says which one field is there.
+impl RecordType {
+    /// Whether its fields are alternatives, of which a tag in the row selects one.
     pub fn is_tagged(&self) -> bool {
-        matches!(self.form, Form::Enum | Form::Option)
+        matches!(self.kind, RecordKind::Enum | RecordKind::Option)
     }
 
     /// Whether it is an enum with no payloads, whose tag is a value like any other.
     pub fn is_plain_enum(&self) -> bool {
-        self.form == Form::Enum && self.fields.iter().all(|v| v.ty.parts().is_empty())
+        self.kind == RecordKind::Enum && self.fields.iter().all(|v| v.ty.parts().is_empty())
     }
 }
 
@@ -101,7 +107,8 @@ pub struct Field {
     pub ty: Ty,
     /// Whether it is marked `atomic`.
     pub atomic: bool,
-    /// Whether it belongs to the shape, as a map's keys and a C array's count do.
+    /// Whether it is part of the value's shape, which kernels cannot change, as a map's keys and a
+    /// C array's count are.
     pub fixed: bool,
 }
 
@@ -115,80 +122,89 @@ impl Field {
     }
 }
 
-/// What a type says of itself.
+/// The contents of a description, as a type's `DeviceDeep` impl returns them.
 #[derive(Debug)]
-pub struct About {
-    pub(crate) kind: Kind,
-    pub(crate) traits: Traits,
+pub struct TypeInfo {
+    pub(crate) kind: TypeKind,
+    pub(crate) flags: TypeFlags,
 }
 
-impl About {
-    pub(crate) fn new(kind: Kind) -> Self {
-        let traits = match &kind {
-            Kind::Scalar(Scalar::Char) => Traits::CHECKED,
-            Kind::List(_) => Traits::LINKED | Traits::RESHAPED,
-            Kind::Link(_) => Traits::LINKED,
-            Kind::Record(record) if record.is_plain_enum() => Traits::CHECKED,
-            Kind::Record(record) if record.is_tagged() => Traits::RESHAPED,
-            _ => Traits::empty(),
+impl TypeInfo {
+    pub(crate) fn new(kind: TypeKind) -> Self {
+        let flags = match &kind {
+            TypeKind::Scalar(Scalar::Char) => TypeFlags::CHECKED,
+            TypeKind::List(_) => TypeFlags::LINKED | TypeFlags::RESHAPED,
+            TypeKind::Link(_) => TypeFlags::LINKED,
+            TypeKind::Record(record) if record.is_plain_enum() => TypeFlags::CHECKED,
+            TypeKind::Record(record) if record.is_tagged() => TypeFlags::RESHAPED,
+            _ => TypeFlags::empty(),
         };
-        Self { kind, traits }
+        Self { kind, flags }
     }
 
-    pub(crate) fn with(mut self, traits: Traits) -> Self {
-        self.traits |= traits;
+    pub(crate) fn with(mut self, flags: TypeFlags) -> Self {
+        self.flags |= flags;
         self
     }
 
     /// Notes a `skip` field of type `F`, which `is_generic` if it names a parameter of its holder.
     pub fn with_skipped<F>(self, is_generic: bool) -> Self {
-        let mut traits = Traits::MADE_LOCALLY;
-        traits.set(Traits::SKIPS, size_of::<F>() > 0);
-        // Even an enum that looks plain to kernels then makes and drops fields as its variant changes.
-        traits.set(Traits::RESHAPED, matches!(&self.kind, Kind::Record(r) if r.is_tagged()));
-        self.with(traits).with_hidden::<F>(is_generic)
+        let mut flags = TypeFlags::MADE_LOCALLY;
+        flags.set(TypeFlags::SKIPS, size_of::<F>() > 0);
+        // Even an enum that looks plain to kernels then makes and drops fields as its variant
+        // changes.
+        flags.set(TypeFlags::RESHAPED, matches!(&self.kind, TypeKind::Record(r) if r.is_tagged()));
+        self.with(flags).with_hidden::<F>(is_generic)
     }
 
-    /// Notes a part of type `F` that the schema cannot look into. One of no size holds no reference.
+    /// Notes a part of type `F` that the schema cannot look into. One of no size holds no
+    /// reference.
     pub fn with_hidden<F>(mut self, may_have_lifetime: bool) -> Self {
         if may_have_lifetime && size_of::<F>() > 0 {
-            self.traits |= Traits::MAY_BORROW;
+            self.flags |= TypeFlags::MAY_BORROW;
         }
         self
     }
 }
 
+/// What is known of a type from all the types that it leads to.
+struct Reach {
+    flags: TypeFlags,
+    /// Whether one of those types contains this one.
+    is_recursive: bool,
+}
+
+/// What a [`Ty`] points at: the description, and the results that are cached from it.
 #[derive(Default)]
-struct Definition {
+struct TypeEntry {
     rust: &'static str,
-    about: OnceLock<About>,
-    reach: OnceLock<(Traits, bool)>,
-    owned: OnceLock<Traits>,
-    row: OnceLock<Row>,
-    plan: OnceLock<Result<Plan>>,
+    info: OnceLock<TypeInfo>,
+    reach: OnceLock<Reach>,
+    owned_flags: OnceLock<TypeFlags>,
+    row: OnceLock<RowLayout>,
 }
 
 /// A described type. Two are equal when they describe one Rust type, lifetimes aside.
 #[derive(Clone, Copy)]
-pub struct Ty(&'static Definition);
+pub struct Ty(&'static TypeEntry);
 
-/// The descriptions that are being made, which only their own thread sees.
+/// The descriptions that one thread is building. They are published together when all are complete.
 #[derive(Default)]
 pub struct Registry {
-    made: FxHashMap<TypeId, Ty>,
+    pending: FxHashMap<TypeId, Ty>,
 }
 
 static DESCRIBED: LazyLock<RwLock<FxHashMap<TypeId, Ty>>> = LazyLock::new(RwLock::default);
 
 impl Registry {
     /// The description of `T`, which may still be empty if `T` contains itself.
-    pub(crate) fn intern<T>(&mut self, describe: fn(&mut Self) -> About) -> Ty {
+    pub(crate) fn intern<T>(&mut self, describe: fn(&mut Self) -> TypeInfo) -> Ty {
         let id = typeid::of::<T>();
-        let known = DESCRIBED.read().get(&id).or(self.made.get(&id)).copied();
+        let known = DESCRIBED.read().get(&id).or(self.pending.get(&id)).copied();
         known.unwrap_or_else(|| {
             let ty = Ty::empty(std::any::type_name::<T>());
-            self.made.insert(id, ty);
-            ty.0.about.get_or_init(|| describe(self));
+            self.pending.insert(id, ty);
+            ty.0.info.get_or_init(|| describe(self));
             ty
         })
     }
@@ -196,70 +212,73 @@ impl Registry {
 
 impl Ty {
     /// The finished description of `T`.
-    pub(crate) fn intern<T>(describe: fn(&mut Registry) -> About) -> Self {
+    pub(crate) fn intern<T>(describe: fn(&mut Registry) -> TypeInfo) -> Self {
         static DESCRIBING: Mutex<()> = Mutex::new(());
         if let Some(&ty) = DESCRIBED.read().get(&typeid::of::<T>()) {
             return ty;
         }
-        let _alone = DESCRIBING.lock();
+        let _one_at_a_time = DESCRIBING.lock();
         let mut registry = Registry::default();
         let ty = registry.intern::<T>(describe);
-        DESCRIBED.write().extend(registry.made);
+        DESCRIBED.write().extend(registry.pending);
         ty
     }
 
     /// A type that Rust has no name for, such as the payload of a variant.
-    pub(crate) fn unnamed(rust: &'static str, about: About) -> Self {
+    pub(crate) fn unnamed(rust: &'static str, info: TypeInfo) -> Self {
         let ty = Self::empty(rust);
-        ty.0.about.get_or_init(|| about);
+        ty.0.info.get_or_init(|| info);
         ty
     }
 
     fn empty(rust: &'static str) -> Self {
-        Self(Box::leak(Box::new(Definition { rust, ..Definition::default() })))
+        Self(Box::leak(Box::new(TypeEntry { rust, ..TypeEntry::default() })))
     }
 
-    fn about(self) -> &'static About {
-        let about = self.0.about.get();
-        about.expect("descriptions are published only when complete")
+    fn info(self) -> &'static TypeInfo {
+        let info = self.0.info.get();
+        info.expect("descriptions are published only when complete")
     }
 
+    /// Its full name in Rust.
     pub(crate) fn rust(self) -> &'static str {
         self.0.rust
     }
 
-    pub(crate) fn kind(self) -> &'static Kind {
-        &self.about().kind
+    pub(crate) fn kind(self) -> &'static TypeKind {
+        &self.info().kind
     }
 
-    /// Whether the type itself, leaving its parts aside, has one of these traits.
-    pub(crate) fn is(self, traits: Traits) -> bool {
-        self.about().traits.intersects(traits)
+    /// Whether the type itself, leaving its parts aside, has one of these flags.
+    pub(crate) fn is(self, flags: TypeFlags) -> bool {
+        self.info().flags.intersects(flags)
     }
 
-    /// Whether the type, or any type that it leads to, has one of these traits.
-    pub(crate) fn reaches(self, traits: Traits) -> bool {
-        self.reach().0.intersects(traits)
+    /// Whether the type, or any type that it leads to, has one of these flags.
+    pub(crate) fn reaches(self, flags: TypeFlags) -> bool {
+        self.reach().flags.intersects(flags)
     }
 
-    /// The same, leaving out what lies behind shared pointers.
-    pub(crate) fn owns(self, traits: Traits) -> bool {
-        let owned = self.0.owned.get_or_init(|| {
-            let parts = self.reachable_through(|ty| !ty.is(Traits::SHARED));
-            parts.iter().map(|ty| ty.about().traits).collect()
+    /// Like [`Self::reaches`], but leaving out what lies behind shared pointers.
+    pub(crate) fn owns(self, flags: TypeFlags) -> bool {
+        let owned = self.0.owned_flags.get_or_init(|| {
+            let parts = self.reachable_through(|ty| !ty.is(TypeFlags::SHARED));
+            parts.iter().map(|ty| ty.info().flags).collect()
         });
-        owned.intersects(traits)
+        owned.intersects(flags)
     }
 
+    /// Whether it contains itself, at any depth.
     pub(crate) fn is_recursive(self) -> bool {
-        self.reach().1
+        self.reach().is_recursive
     }
 
-    fn reach(self) -> &'static (Traits, bool) {
+    fn reach(self) -> &'static Reach {
         self.0.reach.get_or_init(|| {
             let all = self.reachable();
-            let traits = all.iter().map(|ty| ty.about().traits).collect();
-            (traits, all.iter().any(|ty| ty.parts().contains(&self)))
+            let flags = all.iter().map(|ty| ty.info().flags).collect();
+            let is_recursive = all.iter().any(|ty| ty.parts().contains(&self));
+            Reach { flags, is_recursive }
         })
     }
 
@@ -281,19 +300,20 @@ impl Ty {
         all
     }
 
+    /// The types that it contains or points at directly.
     pub(crate) fn parts(self) -> Vec<Self> {
         match self.kind() {
-            Kind::Scalar(_) => Vec::new(),
-            Kind::Array(part, _) | Kind::List(part) | Kind::Link(part) => vec![*part],
-            Kind::Wrap { inner } => vec![*inner],
-            Kind::Record(record) => record.fields.iter().map(|field| field.ty).collect(),
+            TypeKind::Scalar(_) => Vec::new(),
+            TypeKind::Array(part, _) | TypeKind::List(part) | TypeKind::Link(part) => vec![*part],
+            TypeKind::Wrap { inner } => vec![*inner],
+            TypeKind::Record(record) => record.fields.iter().map(|field| field.ty).collect(),
         }
     }
 
     /// The type without the wrappers that leave no trace on the device.
     pub(crate) fn bare(self) -> Self {
         match self.kind() {
-            Kind::Wrap { inner } => inner.bare(),
+            TypeKind::Wrap { inner } => inner.bare(),
             _ => self,
         }
     }
@@ -301,25 +321,20 @@ impl Ty {
     /// The type as a kernel sees it: bare, and behind every pointer.
     pub(crate) fn pointee(self) -> Self {
         match self.bare().kind() {
-            Kind::Link(to) => to.pointee(),
+            TypeKind::Link(to) => to.pointee(),
             _ => self.bare(),
         }
     }
 
     /// Whether it is a std atomic, or lists of them.
     pub(crate) fn holds_atomics(self) -> bool {
-        let is_record = matches!(self.kind(), Kind::Record(_));
-        self.is(Traits::ATOMIC) || !is_record && self.parts().iter().any(|ty| ty.holds_atomics())
+        let is_record = matches!(self.kind(), TypeKind::Record(_));
+        self.is(TypeFlags::ATOMIC) || !is_record && self.parts().iter().any(|ty| ty.holds_atomics())
     }
 
-    pub(crate) fn row(self) -> &'static Row {
-        self.0.row.get_or_init(|| Row::of(self))
-    }
-
-    /// The tables of a value of this type.
-    pub(crate) fn plan(self) -> Result<&'static Plan> {
-        let plan = self.0.plan.get_or_init(|| Plan::of(self));
-        plan.as_ref().map_err(Clone::clone)
+    /// Where [`Self::row`] keeps its result.
+    pub(super) fn row_cache(self) -> &'static OnceLock<RowLayout> {
+        &self.0.row
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod csr;
 
 use anyhow::Result;
+use usm_core::__private::{Optimisations, without};
 use usm_core::{Gpu, at};
 
 use super::Bench;
@@ -28,9 +29,13 @@ pub fn run(bench: &Bench) -> Result<()> {
     ];
     let lists: usize = graph.iter().map(|node| size_of_val(&node.pos[..])).sum();
     let parts = lists.div_ceil(bench.raw.device.limits().max_storage_buffer_binding_size as usize);
+    let no_hoisting = &without(&bench.gpu, Optimisations::HOISTING);
     for (entry, expected) in &kernels {
         bench.case(&entry.replace('_', "-"), &subject.about, 0, |race| {
             race.enter("usm", || with_paths(&bench.gpu, graph, entry, expected));
+            if *entry != "one_field" {
+                race.enter("usm, no hoisting", || with_paths(no_hoisting, graph, entry, expected));
+            }
             for workgroup in [128, 256] {
                 let shader = Shader { workgroup, ..Shader::of(entry) };
                 race.enter(&format!("WGSL, workgroups of {workgroup}"), || {

@@ -12,6 +12,7 @@ mod water;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+use usm_core::__private::{Optimisations, without};
 use usm_core::{Gpu, at};
 
 use super::Bench;
@@ -37,8 +38,10 @@ pub fn run(bench: &Bench) -> Result<()> {
     let water = &choppy(side);
     let name = |[width, height]: [usize; 2]| format!("WGSL, workgroups of {width} x {height}");
 
+    let no_prepass = &without(gpu, Optimisations::PREPASS);
     bench.case("kernel", &format!("The stencil on {side} x {side} cells"), 0, |race| {
         race.enter("usm", || stencil(gpu, water));
+        race.enter("usm, no pre-pass", || stencil(no_prepass, water));
         for workgroup in WORKGROUPS {
             race.enter(&name(workgroup), || {
                 let flat = Flat::new(raw, water, workgroup)?;
@@ -52,20 +55,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         }
     });
 
-    // The heights of the second step depend on every field and halo of the first.
+    let no_joining = &without(gpu, Optimisations::JOINED_COPIES);
     bench.case("step", &format!("The stencil and its halos on {side} x {side} cells"), 0, |race| {
-        race.enter("usm", || {
-            Ok(usm::kernel(
-                gpu,
-                Simulation::new(gpu, water)?,
-                Simulation::step,
-                |simulation| simulation.restart(water),
-                |simulation| {
-                    simulation.step()?;
-                    check(&simulation.height().read()?, 2)
-                },
-            ))
-        });
+        race.enter("usm", || step(gpu, water));
+        race.enter("usm, no joined copies", || step(no_joining, water));
         for workgroup in WORKGROUPS {
             race.enter(&name(workgroup), || {
                 let second =
@@ -87,6 +80,20 @@ fn stencil<'a>(gpu: &'a Gpu, water: &'a Water) -> Result<Contender<'a>> {
         move |device| kernel.run([side, side], (&*device, Clock::START)),
         |device| device.upload(water),
         move |device| check(&device.view(at![p[written][1..side + 1][1..side + 1]]).read()?, 1),
+    ))
+}
+
+fn step<'a>(gpu: &'a Gpu, water: &'a Water) -> Result<Contender<'a>> {
+    Ok(usm::kernel(
+        gpu,
+        Simulation::new(gpu, water)?,
+        Simulation::step,
+        |simulation| simulation.restart(water),
+        |simulation| {
+            // The heights of the second step depend on every field and halo of the first.
+            simulation.step()?;
+            check(&simulation.height().read()?, 2)
+        },
     ))
 }
 

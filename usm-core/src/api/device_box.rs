@@ -1,0 +1,87 @@
+//! A typed value on the device.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::{Path, View};
+use crate::Result;
+use crate::host::{CountedValue, DeviceDeep, describe};
+use crate::path::ViewPath;
+use crate::store::{RawBox, RawView};
+
+/// A `T` on the device. The host cannot reach into it: it reads a copy, or a [`View`] of a part.
+///
+/// A read returns the fault of any earlier kernel that took the box, once, before it touches a value.
+pub struct DeviceBox<T> {
+    pub(super) raw: RawBox,
+    contents: PhantomData<fn(T) -> T>,
+}
+
+impl<T: DeviceDeep> DeviceBox<T> {
+    pub(super) fn new(raw: RawBox) -> Self {
+        Self { raw, contents: PhantomData }
+    }
+
+    fn whole(&self) -> View<'_, T> {
+        View::new(RawView::whole(&self.raw))
+    }
+
+    /// Builds the value on the host.
+    ///
+    /// It fails on invalid data that a kernel wrote, and on what it cannot build: borrowed or raw
+    /// fields, and cycles. [`download_into`](Self::download_into) serves those.
+    pub fn download(&self) -> Result<T> {
+        Ok(*self.whole().read_boxed()?)
+    }
+
+    /// Makes `value` equal to [`download`](Self::download), reusing its allocations.
+    ///
+    /// Faults and invalid data are reported before `value` is touched. After any other error it is
+    /// valid but unspecified.
+    pub fn download_into(&self, value: &mut T) -> Result<()> {
+        self.whole().read_into(value)
+    }
+
+    /// Gives the box new contents of any shape, in the memory that it has if that is enough.
+    ///
+    /// After a failure it holds its old contents, or else refuses every use until the next upload.
+    pub fn upload(&mut self, value: &T) -> Result<()> {
+        self.raw.upload(&CountedValue::count(self.raw.plan(), value)?)
+    }
+
+    /// Copies the box on the device.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.raw.try_clone().map(Self::new)
+    }
+
+    /// The device memory that the box holds.
+    pub fn size_in_bytes(&self) -> u64 {
+        self.raw.size_in_bytes()
+    }
+
+    /// A part of the value. A path that does not fit is an error of the call that uses the view.
+    pub fn view<U: DeviceDeep>(&self, path: Path<T, U>) -> View<'_, U> {
+        self.whole().view(path)
+    }
+
+    /// Gives one place a value of any shape, at the cost of that value's size, amortised.
+    ///
+    /// It fails if the path has a range or does not fit, and otherwise as [`upload`](Self::upload) does.
+    pub fn replace<U: DeviceDeep>(&mut self, path: Path<T, U>, value: &U) -> Result<()> {
+        let plan = describe::<U>().plan()?;
+        if path.steps.is_empty() {
+            return self.raw.upload(&CountedValue::count(plan, value)?);
+        }
+        let path = ViewPath::default().then(&path.steps);
+        let shared_row = self.raw.check_replace(&path)?;
+        let mut value = CountedValue::count_part(plan, value, shared_row)?;
+        let context = self.raw.context.clone();
+        context.block_on(self.raw.replace(&path, &mut value))
+    }
+}
+
+impl<T> fmt::Debug for DeviceBox<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DeviceBox<{}>", self.raw.ty())
+    }
+}

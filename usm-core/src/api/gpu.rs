@@ -1,0 +1,180 @@
+//! Opening a device, and making boxes and kernels on it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::argument::{Argument, CallSite, Signature};
+use super::{DeviceBox, Kernel, Shader, Shared};
+use crate::Result;
+use crate::compiler::Optimisations;
+use crate::host::{CountedValue, DeviceDeep, describe};
+use crate::runtime::opengl::{self, Guarded};
+use crate::runtime::{Capabilities, Context, may_block, open};
+use crate::store::{self, RawBox};
+
+/// A device, and the calls that are batched for it. Clones share both.
+///
+/// Calls take effect in program order. Reads, [`flush`](Self::flush) and [`wait`](Self::wait) submit
+/// them. Once the device is lost, every call that needs it says so.
+#[derive(Clone)]
+pub struct Gpu {
+    device: Guarded<wgpu::Device>,
+    queue: Guarded<wgpu::Queue>,
+    /// The error, if the application's device is one that usm cannot use.
+    context: Result<Arc<Context>>,
+}
+
+/// What has crossed between the host and the device since a [`Gpu`] was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The bytes of values and index tables that were uploaded. Small arguments by value are not counted.
+    pub bytes_uploaded: u64,
+    /// The bytes of values and lengths that were downloaded.
+    pub bytes_downloaded: u64,
+}
+
+impl Gpu {
+    /// Opens the best adapter, with its full limits. It honours wgpu's `WGPU_*` variables.
+    ///
+    /// With no adapter, the error says how to get one.
+    pub fn new() -> Result<Self> {
+        may_block()?;
+        pollster::block_on(Self::new_async())
+    }
+
+    /// As [`new`](Self::new), without blocking.
+    pub async fn new_async() -> Result<Self> {
+        Self::open(&open::best_adapter().await?).await
+    }
+
+    /// As [`new`](Self::new), on an adapter that you chose.
+    pub fn from_adapter(adapter: &wgpu::Adapter) -> Result<Self> {
+        may_block()?;
+        let gpu = pollster::block_on(Self::open(adapter))?;
+        opengl::keep_for_good(gpu.device());
+        Ok(gpu)
+    }
+
+    async fn open(adapter: &wgpu::Adapter) -> Result<Self> {
+        let (device, queue) = open::open(adapter).await?;
+        let gpu = Self::from_wgpu(device, queue);
+        gpu.context()?;
+        Ok(gpu)
+    }
+
+    /// Borrows an application's device. usm uses only the features and limits that it has, and sets
+    /// none of its callbacks. If it cannot compute, each call says why.
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self::with_optimisations(device, queue, Optimisations::all())
+    }
+
+    pub(super) fn with_optimisations(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        optimisations: Optimisations,
+    ) -> Self {
+        let context = Context::new(device.clone(), queue.clone(), optimisations);
+        Self { context, device: device.into(), queue: queue.into() }
+    }
+
+    pub(super) fn context(&self) -> Result<&Arc<Context>> {
+        self.context.as_ref().map_err(Clone::clone)
+    }
+
+    /// wgpu's device.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
+    /// wgpu's queue.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue
+    }
+
+    /// What the device can do.
+    pub fn capabilities(&self) -> Capabilities {
+        Capabilities::of(&self.device)
+    }
+
+    /// Copies a value, with all that it owns or points to, to the device.
+    ///
+    /// It fails if the value is too large, if memory runs out, or if a part of it cannot be read.
+    pub fn upload<T: DeviceDeep>(&self, value: &T) -> Result<DeviceBox<T>> {
+        let value = CountedValue::count(describe::<T>().plan()?, value)?;
+        RawBox::new(self.context()?, &value).map(DeviceBox::new)
+    }
+
+    /// Makes a list of zeros on the device, and uploads nothing. `T` may hold no list or pointer.
+    pub fn zeros<T: DeviceDeep>(&self, len: usize) -> Result<DeviceBox<Vec<T>>> {
+        store::zeros(self.context()?, describe::<Vec<T>>().plan()?, len).map(DeviceBox::new)
+    }
+
+    /// Makes rows of zeros with these lengths, which may be in any form that a kernel's argument of
+    /// type `Vec<u32>` may. It waits for their sum, and so reports a fault that marks them.
+    pub fn zeros_ragged<T: DeviceDeep>(
+        &self,
+        mut lens: impl Argument<Vec<u32>>,
+    ) -> Result<DeviceBox<Vec<Vec<T>>>> {
+        let context = self.context()?;
+        let plan = describe::<Vec<Vec<T>>>().plan()?;
+        let lens =
+            lens.deep_prepare(CallSite { context, lending_call: None, is_inline: |_| false })?;
+        context.block_on(store::zeros_ragged(context, plan, &lens)).map(DeviceBox::new)
+    }
+
+    /// Puts a value on both sides. It refuses a type with cells or std atomics.
+    pub fn share<T: DeviceDeep>(&self, value: T) -> Result<Shared<T>> {
+        Shared::new(self.context()?, value)
+    }
+
+    /// Compiles `function` of `source` for arguments of the types `S`, a tuple.
+    ///
+    /// An [`Error::Compile`](crate::Error::Compile) gives each error at its line and column.
+    pub fn kernel<S: Signature>(&self, source: &str, function: &str) -> Result<Kernel<S>> {
+        Kernel::new(self.context()?, source, function)
+    }
+
+    /// Compiles a whole module for your own pipelines, with usm's bindings in group `group`.
+    ///
+    /// It reports errors as [`kernel`](Self::kernel) does.
+    pub fn shader<S: Signature>(&self, source: &str, group: u32) -> Result<Shader<S>> {
+        Shader::new(self.context()?, source, group)
+    }
+
+    /// Submits the calls so far, without waiting for them.
+    pub fn flush(&self) -> Result<()> {
+        self.context()?.flush()
+    }
+
+    /// Waits for the calls so far. It returns a fault that no read has reported, if this thread or one
+    /// that has ended started its kernel.
+    pub fn wait(&self) -> Result<()> {
+        let context = self.context()?;
+        may_block()?;
+        context.block_on(context.wait_for_all())
+    }
+
+    /// Gives back the memory of dropped boxes, after waiting for any work on them, and idle staging
+    /// memory.
+    pub fn trim(&self) {
+        if let Ok(context) = &self.context {
+            context.trim();
+        }
+    }
+
+    /// What has been transferred so far.
+    pub fn stats(&self) -> Stats {
+        self.context.as_ref().map_or(Stats::default(), |context| Stats {
+            bytes_uploaded: context.counters.uploaded.load(Ordering::Relaxed),
+            bytes_downloaded: context.counters.downloaded.load(Ordering::Relaxed),
+        })
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gpu").field(&self.device.adapter_info().name).finish()
+    }
+}

@@ -1,0 +1,136 @@
+//! A kernel, and the ways to start it.
+#![allow(private_interfaces, reason = "the trait is sealed")]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::View;
+use super::argument::{Arguments, CallSite, Signature, fits_uniforms};
+use crate::host::DeviceDeep;
+use crate::runtime::Context;
+use crate::store::{Launch, PreparedArgument, RawKernel};
+use crate::{Result, Sealed};
+
+/// A WGSL function, checked against the Rust types `S` of its arguments.
+/// [`Gpu::kernel`](crate::Gpu::kernel) makes one.
+///
+/// | An argument of type `T` | Effect |
+/// |---|---|
+/// | `&DeviceBox<T>`, `&mut DeviceBox<T>`, `View<T>`, `&View<T>` | used in place |
+/// | `&mut Shared<T>` | used in place, after uploading what the host changed |
+/// | `&mut T`, or `&mut [E]` for `Vec<E>` | uploaded, and written back before the call returns |
+/// | `T`, `&T`, or `&[E]` for `Vec<E>` | uploaded; an error if the kernel can store through it |
+///
+/// A call that fails changes nothing. A fault is reported by the next read of an argument.
+pub struct Kernel<S> {
+    raw: RawKernel,
+    signature: PhantomData<fn(S)>,
+}
+
+impl<S: Signature> Kernel<S> {
+    pub(super) fn new(context: &Arc<Context>, source: &str, function: &str) -> Result<Self> {
+        let raw = RawKernel::new(context, source, function, S::types(Sealed))?;
+        Ok(Self { raw, signature: PhantomData })
+    }
+
+    /// Calls the function once for each index below `count`, and returns without waiting.
+    ///
+    /// It fails if `count` has other axes than the function's index, or if that is an entry point.
+    pub fn run(&self, count: impl Count, arguments: impl Arguments<S>) -> Result<()> {
+        self.start(&self.raw.over_indices(count.sizes(Sealed))?, arguments, None)
+    }
+
+    /// Calls the function once for each inner element of `rows`, spread evenly over the device. Its
+    /// index is a `vec2u`: the place in the row, and the row.
+    pub fn run_ragged<T: DeviceDeep>(
+        &self,
+        rows: &View<'_, Vec<Vec<T>>>,
+        arguments: impl Arguments<S>,
+    ) -> Result<()> {
+        let launch = self.raw.context.block_on(self.raw.over_ragged(&rows.raw))?;
+        self.start(&launch, arguments, None)
+    }
+
+    /// Starts a function that is marked `@compute`, in this many workgroups.
+    pub fn dispatch(&self, workgroups: [u32; 3], arguments: impl Arguments<S>) -> Result<()> {
+        self.start(&self.raw.over_workgroups(workgroups)?, arguments, None)
+    }
+
+    /// Puts a [`run`](Self::run) into your encoder. It takes effect when you submit that, and keeps its
+    /// arguments alive until then.
+    ///
+    /// It refuses arguments that need a write-back: `&mut T`, `&mut [E]` and `&mut Shared<T>`.
+    pub fn record(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        count: impl Count,
+        arguments: impl Arguments<S>,
+    ) -> Result<()> {
+        self.start(&self.raw.over_indices(count.sizes(Sealed))?, arguments, Some(encoder))
+    }
+
+    /// The plain WGSL for arguments that are whole boxes, to read. It changes without notice.
+    pub fn wgsl(&self) -> &str {
+        &self.raw.wgsl
+    }
+
+    fn start(
+        &self,
+        launch: &Launch,
+        mut arguments: impl Arguments<S>,
+        encoder: Option<&mut wgpu::CommandEncoder>,
+    ) -> Result<()> {
+        let context = &self.raw.context;
+        let lending_call = encoder.is_some().then_some("record");
+        let call = CallSite { context, lending_call, is_inline: fits_uniforms };
+        let prepared = arguments.deep_prepare_all(call)?;
+        self.raw.start(launch, &prepared, encoder)?;
+
+        // The prepared arguments borrow the host's values, so they must go before those are updated.
+        let mut borrowed = SmallVec::<[_; 2]>::new();
+        for (n, argument) in prepared.into_iter().enumerate() {
+            if let PreparedArgument::Borrowed(raw_box) = argument {
+                borrowed.push((n, raw_box));
+            }
+        }
+        for (n, raw_box) in &mut borrowed {
+            context.block_on(
+                raw_box.write_back(&mut |source| arguments.deep_write_back_one(*n, source)),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl<S> fmt::Debug for Kernel<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.raw.name()).finish()
+    }
+}
+
+/// How many indices a kernel runs for: a `usize`, a `[usize; 2]` or a `[usize; 3]`.
+pub trait Count {
+    #[doc(hidden)]
+    fn sizes(&self, _: Sealed) -> &[usize];
+}
+
+impl Count for usize {
+    fn sizes(&self, _: Sealed) -> &[usize] {
+        std::slice::from_ref(self)
+    }
+}
+
+macro_rules! counts {
+    ($($axes:literal)*) => {$(
+        impl Count for [usize; $axes] {
+            fn sizes(&self, _: Sealed) -> &[usize] {
+                self
+            }
+        }
+    )*};
+}
+
+counts!(2 3);

@@ -1,0 +1,40 @@
+//! The public types. They add Rust's types and the documentation to `store`, and little else.
+//!
+//! A typical call names a type's schema, hands it to the untyped call in `store`, and waits:
+//!
+//! ```text
+//! impl<N: Number> View<'_, Vec<N>> {
+//!     pub fn min(&self) -> Result<Option<N>> {
+//!         let bits = self.block_on(self.raw.extreme(N::SCALAR, Extreme::Min))?;
+//!         Ok(bits.map(N::from_bits))
+//!     }
+//! }
+//! ```
+//!
+//! Whatever is `pub` here is promised to users for good. The traits are sealed, so that they can grow.
+
+mod argument;
+mod buffers;
+mod device_box;
+mod gpu;
+mod kernel;
+mod path;
+mod pending;
+mod reduce;
+mod shader;
+mod shared;
+pub mod testing;
+mod view;
+mod write;
+
+pub use argument::{Argument, Arguments, Signature};
+pub use device_box::DeviceBox;
+pub use gpu::{Gpu, Stats};
+pub use kernel::{Count, Kernel};
+pub use path::{Path, path};
+pub use pending::Pending;
+pub use reduce::Number;
+pub use shader::Shader;
+pub use shared::Shared;
+pub use view::View;
+pub use write::{Contents, Fill};

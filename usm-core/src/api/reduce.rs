@@ -1,0 +1,71 @@
+//! `sum`, `min` and `max`.
+#![allow(private_interfaces, reason = "the trait is sealed")]
+
+use super::View;
+use crate::host::DeviceDeep;
+use crate::schema::Scalar;
+use crate::store::Extreme;
+use crate::{Result, Sealed};
+
+/// A number type whose lists have `sum`, `min` and `max`.
+#[diagnostic::on_unimplemented(
+    message = "a list of `{Self}` cannot be reduced",
+    note = "select integers or floats, as in `at![nodes[..].rank]`"
+)]
+pub trait Number: DeviceDeep<Seen = Self> {
+    /// `u64` or `i64` for an integer, and the type itself for a float.
+    type Sum: Number;
+
+    #[doc(hidden)]
+    const SCALAR: Scalar;
+
+    /// The number that the low bits of `bits` hold.
+    #[doc(hidden)]
+    fn from_bits(bits: u64, _: Sealed) -> Self;
+}
+
+macro_rules! numbers {
+    ($($sum:ty: $($ty:ident $scalar:ident),* = |$bits:ident| $value:expr;)*) => {$($(
+        impl Number for $ty {
+            type Sum = $sum;
+            const SCALAR: Scalar = Scalar::$scalar;
+
+            fn from_bits($bits: u64, _: Sealed) -> Self {
+                $value
+            }
+        }
+    )*)*};
+}
+
+numbers! {
+    u64: u8 U8, u16 U16, u32 U32, u64 U64, usize Usize = |bits| bits as Self;
+    i64: i8 I8, i16 I16, i32 I32, i64 I64, isize Isize = |bits| bits as Self;
+    f32: f32 F32 = |bits| Self::from_bits(bits as u32);
+    f64: f64 F64 = |bits| Self::from_bits(bits);
+}
+
+impl<N: Number> View<'_, Vec<N>> {
+    /// Adds the numbers up. An integer sum is 64 bits wide and wraps. The same list on the same device
+    /// gives the same bits.
+    ///
+    /// Like [`read`](Self::read), it waits and reports a fault. Adding `f64` needs the device's feature.
+    pub fn sum(&self) -> Result<N::Sum> {
+        let bits = self.block_on(self.raw.sum(N::SCALAR))?;
+        Ok(N::Sum::from_bits(bits, Sealed))
+    }
+
+    /// The least number, or `None` for an empty list. It skips NaN. Like `sum`, it waits and reports a fault.
+    pub fn min(&self) -> Result<Option<N>> {
+        self.extreme(Extreme::Min)
+    }
+
+    /// The greatest number, as [`min`](Self::min) gives the least.
+    pub fn max(&self) -> Result<Option<N>> {
+        self.extreme(Extreme::Max)
+    }
+
+    fn extreme(&self, extreme: Extreme) -> Result<Option<N>> {
+        let bits = self.block_on(self.raw.extreme(N::SCALAR, extreme))?;
+        Ok(bits.map(|bits| N::from_bits(bits, Sealed)))
+    }
+}

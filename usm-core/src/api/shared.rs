@@ -1,0 +1,79 @@
+//! A value that lives on both the host and the device.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::DeviceBox;
+use crate::host::{CountedValue, DeviceDeep, describe, update_value};
+use crate::runtime::Context;
+use crate::schema::TypeFlags;
+use crate::store::RawBox;
+use crate::{Error, Result};
+
+/// A `T` on the host and on the device, which brings whichever side you ask for up to date.
+/// [`Gpu::share`](crate::Gpu::share) makes one.
+///
+/// Every call takes `&mut self`, so code that could read a stale copy does not compile.
+pub struct Shared<T> {
+    value: T,
+    device: DeviceBox<T>,
+    /// Whether the host's copy may have changed since it was uploaded.
+    is_edited: bool,
+}
+
+impl<T: DeviceDeep> Shared<T> {
+    pub(super) fn new(context: &Arc<Context>, value: T) -> Result<Self> {
+        let ty = describe::<T>();
+        if let Some(part) = ty.reachable().into_iter().find(|part| part.is(TypeFlags::MUTABLE)) {
+            return Err(Error::usage(format!(
+                "`share` refuses a type that holds a `{}`: a `Cell`, a `RefCell` or a std atomic \
+                 could change unseen; use `upload` and `download_into`",
+                part.rust()
+            )));
+        }
+        let device =
+            DeviceBox::new(RawBox::mirrored(context, &CountedValue::count(ty.plan()?, &value)?)?);
+        Ok(Self { value, device, is_edited: false })
+    }
+
+    /// The host's copy, after downloading the columns that the device may have written. That is a read:
+    /// it waits, and reports a fault.
+    pub fn host(&mut self) -> Result<&T> {
+        if !self.is_edited && self.device.raw.has_written() {
+            let context = self.device.raw.context.clone();
+            context.block_on(
+                self.device.raw.write_back(&mut |source| update_value(source, &mut self.value)),
+            )?;
+        }
+        Ok(&self.value)
+    }
+
+    /// As [`host`](Self::host). The next use on the device uploads the whole value.
+    pub fn host_mut(&mut self) -> Result<&mut T> {
+        self.host()?;
+        self.is_edited = true;
+        Ok(&mut self.value)
+    }
+
+    /// The device's copy, after uploading the value if the host may have changed it.
+    pub fn device(&mut self) -> Result<&DeviceBox<T>> {
+        if self.is_edited {
+            self.device.upload(&self.value)?;
+            self.is_edited = false;
+        }
+        Ok(&self.device)
+    }
+
+    /// The value, as [`host`](Self::host) gives it. An error drops it, so call `host` first if a fault
+    /// must not cost you the value.
+    pub fn into_inner(mut self) -> Result<T> {
+        self.host()?;
+        Ok(self.value)
+    }
+}
+
+impl<T> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Shared<{}>", self.device.raw.ty())
+    }
+}

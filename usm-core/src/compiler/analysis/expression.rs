@@ -1,0 +1,260 @@
+//! Names, operators, calls and constructors. Paths and built-ins have files of their own.
+
+use super::analyzer::Analyzer;
+use super::state::{FunctionSignature, ResolvedItem};
+use super::value::{ExprValue, FlowValue, PassedValue, ValueType};
+use crate::compiler::graph::{Action, CallEdge, CallLink};
+use crate::compiler::syntax::{Expr, ExprKind, Name, TextRange};
+
+impl<'a> Analyzer<'a> {
+    /// Analyzes an expression that is read, and must hold no handle.
+    pub(super) fn native_value(&mut self, expr: &'a Expr) {
+        let value = self.value(expr);
+        if self.holds_handles(&value.ty) {
+            let found = self.describe(&value.ty);
+            let message = format!(
+                "{found} refers to data and is not a value; go on to a number in it, or to a list's \
+                 `.len`"
+            );
+            self.error(expr.span, message);
+        }
+    }
+
+    pub(super) fn native_values(&mut self, exprs: &'a [Expr]) {
+        for expr in exprs {
+            self.native_value(expr);
+        }
+    }
+
+    /// Analyzes an expression that is read.
+    pub(super) fn value(&mut self, expr: &'a Expr) -> FlowValue {
+        let value = self.expression(expr);
+        self.load(value, expr.span)
+    }
+
+    fn passed_values(&mut self, exprs: &'a [Expr]) -> Vec<PassedValue> {
+        exprs.iter().map(|expr| PassedValue { value: self.value(expr), span: expr.span }).collect()
+    }
+
+    /// Analyzes an expression without reading it, so a path to a number gives its place.
+    pub(super) fn expression(&mut self, expr: &'a Expr) -> ExprValue {
+        ExprValue::Own(match &expr.kind {
+            ExprKind::Literal(_) => FlowValue::native(),
+            ExprKind::Name(name) => self.named(name),
+            ExprKind::Call(name, arguments) => self.call(name, arguments, expr.span),
+            ExprKind::Paren(inner) => return self.expression(inner),
+            ExprKind::Member(base, member) => {
+                return self
+                    .note_path_use(expr, |analyzer| analyzer.member(base, *member, expr.span));
+            }
+            ExprKind::Index(base, index) => {
+                return self.note_path_use(expr, |analyzer| analyzer.index(base, index, expr.span));
+            }
+            ExprKind::Unary(operator, operand) => {
+                self.unary(self.text(*operator), operand, expr.span)
+            }
+            ExprKind::Binary(operands, operators) => {
+                for (n, operand) in operands.iter().enumerate() {
+                    match self.compared_tag(operands, operators, n) {
+                        Some(tag) => self.fuse_tag_test(tag, operand),
+                        None => self.native_value(operand),
+                    }
+                }
+                FlowValue::native()
+            }
+        })
+    }
+
+    /// The tag that operand `n` names, if it ends a whole comparison `path.tag == Enum_Variant` or `!=`.
+    /// The operands before it must have been analyzed.
+    fn compared_tag(&self, operands: &[Expr], operators: &[TextRange], n: usize) -> Option<u32> {
+        let left = n.checked_sub(1)?;
+        let ExprKind::Name(name) = &operands[n].kind else { return None };
+        let tag = (*self.out.types.constants.get(self.text(name.word))?)?;
+        let op = self.out.ops.last()?;
+        // Any other operator on either side could bind more tightly than the comparison.
+        let mut neighbours = operators[..left].last().into_iter().chain(operators.get(n));
+        let is_test = op.action == Action::Tag
+            && op.span == operands[left].span
+            && matches!(self.text(operators[left]), "==" | "!=")
+            && neighbours.all(|operator| matches!(self.text(*operator), "&&" | "||"))
+            && self.local(name.word).is_none()
+            && self.item_named(name.word).is_none();
+        is_test.then_some(tag)
+    }
+
+    /// Turns `path.tag == Enum_Variant` into `has_tag(path) == true`. That is the code which checks a
+    /// step into the variant, so a driver can drop the checks that the test has made needless.
+    fn fuse_tag_test(&mut self, tag: u32, constant: &Expr) {
+        if let Some(op) = self.out.ops.last_mut()
+            && let ExprKind::Name(name) = &constant.kind
+        {
+            op.action = Action::HasTag(tag);
+            self.out.edits.replace(name.word, name.word, "true");
+        }
+    }
+
+    /// A name that is used as a value: a local, an item, or the tag of a variant.
+    fn named(&mut self, name: &'a Name) -> FlowValue {
+        let word = self.text(name.word);
+        if self.reject_reserved(name.word) {
+            return FlowValue::unknown();
+        }
+        if let Some(local) = self.local(name.word) {
+            let value = local.value.clone();
+            self.rename_if_needed(name.word);
+            self.check_use_in_continuing(name.word);
+            return value;
+        }
+        if let Some(item) = self.item_named(name.word) {
+            self.rename_if_needed(name.word);
+            return match self.resolve_item(item) {
+                ResolvedItem::Value(value) => value,
+                _ => FlowValue::native(),
+            };
+        }
+        match self.out.types.constants.get(word) {
+            Some(Some(tag)) => {
+                self.out.edits.replace(name.word, name.word, format!("{tag}u"));
+            }
+            Some(None) => {
+                return self
+                    .error(name.word, format!("`{word}` names variants of two enums; rename one"));
+            }
+            None if self.names_handle(word) => {
+                return self.error(name.word, format!("`{word}` is a type, not a value"));
+            }
+            None if matches!(word, "true" | "false") => {}
+            None => return FlowValue::unknown(),
+        }
+        FlowValue::native()
+    }
+
+    fn unary(&mut self, operator: &str, operand: &'a Expr, span: TextRange) -> FlowValue {
+        match operator {
+            "&" => {
+                self.reject_store_to_argument(operand);
+                self.record_change(operand, true);
+                match self.expression(operand) {
+                    ExprValue::Own(value) => FlowValue { ty: value.ty.within(ValueType::Pointer), ..value },
+                    _ => self.error(
+                        span,
+                        "only an atomic built-in takes a pointer to a path; pass the handle itself, \
+                         and read a list's length with `.len`",
+                    ),
+                }
+            }
+            "*" => match self.value(operand) {
+                FlowValue { ty: ValueType::Pointer(pointee), node } => {
+                    FlowValue { ty: (*pointee).clone(), node }
+                }
+                value if !self.holds_handles(&value.ty) => value,
+                value => self.error(span, format!("{} is not a pointer", self.describe(&value.ty))),
+            },
+            _ => {
+                self.native_value(operand);
+                FlowValue::native()
+            }
+        }
+    }
+
+    /// A call of a function or a built-in, or the constructor of a type.
+    fn call(&mut self, name: &'a Name, arguments: &'a [Expr], span: TextRange) -> FlowValue {
+        let word = self.text(name.word);
+        let item = self.item_named(name.word);
+        if let Some(item) = item
+            && let ResolvedItem::Function(signature) = self.resolve_item(item)
+        {
+            self.rename_if_needed(name.word);
+            let values = self.passed_values(arguments);
+            return self.call_function(item, &signature, &values, span);
+        }
+        let is_own = item.is_some() || self.local(name.word).is_some();
+        if !is_own && let Some(result) = self.builtin(name, arguments, span) {
+            return result;
+        }
+        let mut ty = self.declared_type(name).or_unknown().ty;
+        let is_inferred = !is_own && word == "array" && name.template.is_empty();
+        if ty == ValueType::Native && !is_inferred {
+            self.native_values(arguments);
+            return FlowValue::native();
+        }
+        let values = self.passed_values(arguments);
+        if is_inferred && let Some(first) = values.first() {
+            ty = first.value.ty.clone().within(ValueType::Array);
+        }
+        self.construct(ty, &values, span)
+    }
+
+    /// Builds an array or a struct from these values.
+    fn construct(&mut self, ty: ValueType, values: &[PassedValue], span: TextRange) -> FlowValue {
+        if values.is_empty() {
+            return self.zero_value(ty);
+        }
+        let made = self.new_value(ty);
+        let parts = match &made.ty {
+            ValueType::Handle(_) | ValueType::Pointer(_) => {
+                let ty = self.describe(&made.ty);
+                return self.error(
+                    span,
+                    format!("a kernel cannot make a {ty}: handles come from its arguments"),
+                );
+            }
+            ValueType::Struct(item) => {
+                self.struct_members(*item).iter().map(|member| member.of(made.node)).collect()
+            }
+            ValueType::Array(element) => {
+                vec![FlowValue { ty: (**element).clone(), node: made.node }; values.len()]
+            }
+            ValueType::Native | ValueType::Unknown => vec![made.clone(); values.len()],
+        };
+        for (passed, part) in values.iter().zip(parts) {
+            self.flow(&passed.value, &part, passed.span);
+        }
+        made
+    }
+
+    /// Checks a call of a function of the source, and links the caller's nodes with the function's.
+    pub(super) fn call_function(
+        &mut self,
+        function: usize,
+        signature: &FunctionSignature,
+        values: &[PassedValue],
+        span: TextRange,
+    ) -> FlowValue {
+        let wanted = signature.parameters.len();
+        let given = values.len();
+        if wanted != given {
+            let name = self.text(self.items[function].name.unwrap_or_default());
+            return self.error(span, format!("`{name}` takes {wanted} arguments, not {given}"));
+        }
+        let result = self.new_value(signature.result.ty.clone());
+        let mut links = Vec::new();
+        links.extend(self.links(&result, signature.result.node.index, false));
+        for (PassedValue { value, span }, parameter) in values.iter().zip(&signature.parameters) {
+            if self.check_type(&value.ty, &parameter.declared.ty, *span) {
+                links.extend(self.links(value, parameter.node.index, true));
+                // What the function stores through a pointer comes back to the caller.
+                if matches!(value.ty, ValueType::Pointer(_)) {
+                    links.extend(self.links(value, parameter.node.index, false));
+                }
+            }
+        }
+        self.graph().calls.push(CallEdge { function, links, span });
+        result
+    }
+
+    /// One link for each handle in the caller's `value`, to the callee's nodes from `inner` on.
+    fn links(
+        &self,
+        value: &FlowValue,
+        inner: usize,
+        inward: bool,
+    ) -> impl Iterator<Item = CallLink> {
+        (0..self.node_count(&value.ty)).map(move |n| CallLink {
+            outer: value.node.plus(n),
+            inner: inner + n,
+            inward,
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! Finds which loops are sure to end, and gives the others a way out after a fault.
+//!
+//! A thread that has faulted goes on, and reads zeros. On those, a walk along links may never end. A
+//! counted loop does end, but a bound of `len - 1` makes it four billion iterations. So each loop gets a
+//! *guard*, by which a thread that has faulted leaves it after a while:
+//!
+//! ```text
+//! while n.next.is_some { if usm_give_up() { break; } n = n.next.value; }
+//! ```
+//!
+//! A loop has no guard if its bound is a length or a literal, which a fault cannot make larger. Nor has
+//! one that waits at a barrier, where one thread's leaving would strand the rest of its workgroup.
+
+use super::analyzer::Analyzer;
+use super::state::LoopToGuard;
+use crate::compiler::graph::{Action, CallEdge};
+use crate::compiler::syntax::{Expr, ExprKind, Loop, Statement, TextRange};
+
+/// A `for` that moves an integer of its own by one toward a strict bound. The counter cannot wrap, so
+/// the loop ends whatever the bound does.
+struct CountedLoop<'a> {
+    start: Option<&'a Expr>,
+    /// `None` if the bound has operators.
+    bound: Option<&'a Expr>,
+    counts_up: bool,
+}
+
+impl CountedLoop<'_> {
+    /// Whether a fault cannot add iterations. `len` is the `path.len` that ends the test, if one does.
+    fn is_safe_from_faults(&self, len: Option<TextRange>) -> bool {
+        let Some(bound) = self.bound else { return false };
+        let is_literal = |expr: &Expr| matches!(expr.kind, ExprKind::Literal(_));
+        self.counts_up && len == Some(bound.span)
+            || is_literal(bound) && self.start.is_none_or(is_literal)
+    }
+}
+
+/// How far the search of the call graph has come with a function.
+#[derive(Clone, Copy)]
+enum CallSearchState {
+    Unseen,
+    OnStack,
+    Finished,
+}
+
+impl<'a> Analyzer<'a> {
+    pub(super) fn record_barrier(&mut self) {
+        self.loops.barrier_count += 1;
+        self.loops.barrier_functions.insert(self.current_graph);
+    }
+
+    pub(super) fn loop_statement(&mut self, looped: &'a Loop) {
+        self.out.has_loops = true;
+        let is_hoisting = self.start_hoisting(looped);
+        self.scoped(|analyzer| analyzer.loop_parts(looped));
+        if is_hoisting {
+            self.finish_hoisting(looped);
+        }
+    }
+
+    /// Analyzes the header and the body, and notes whether the loop needs a guard.
+    fn loop_parts(&mut self, looped: &'a Loop) {
+        self.statement(&looped.init, true);
+        let barriers_before = self.loops.barrier_count;
+        let first_call = self.graph().calls.len();
+
+        if let Some(test) = &looped.test {
+            self.native_value(test);
+        }
+        self.add_unused_exit(looped);
+        let len = self.out.ops.last().filter(|op| op.action == Action::Len).map(|op| op.span);
+
+        let outer_start = std::mem::replace(&mut self.loops.body_start, self.scope_stack.len());
+        self.block(&looped.body);
+        self.loops.body_start = outer_start;
+
+        let counted = self.counted_loop(looped);
+        self.statement(&looped.step, true);
+        self.out.may_loop_forever |= counted.is_none();
+
+        let is_safe = counted.as_ref().is_some_and(|counted| counted.is_safe_from_faults(len));
+        if !is_safe && barriers_before == self.loops.barrier_count {
+            let calls = first_call..self.graph().calls.len();
+            self.loops.to_guard.push(LoopToGuard {
+                brace: looped.brace,
+                function: self.current_graph,
+                calls,
+                is_counted: counted.is_some(),
+            });
+        }
+    }
+
+    /// Works around a bug of older llvmpipe, which goes on loading for threads that have left a loop.
+    /// It gives them zeros, which they see if what the loop loaded last is used after it. An exit that
+    /// comes before any load, and that the driver cannot rule out, makes it keep each thread's own value.
+    fn add_unused_exit(&mut self, looped: &Loop) {
+        if self.target.loop_capping_driver.is_none() {
+            return;
+        }
+        if let Some(test) = &looped.test {
+            self.out.edits.before(test.span, "usm_always() && (");
+            self.out.edits.after(test.span, ")");
+        } else {
+            self.out.edits.after(looped.brace, " if !usm_always() { break; }");
+        }
+    }
+
+    /// Recognises a counted loop. Call it after the body and before the step, so that any change to the
+    /// counter which has been seen is one too many.
+    fn counted_loop(&self, looped: &'a Loop) -> Option<CountedLoop<'a>> {
+        let (Statement::Declare(_, counter), Statement::Assign(step)) =
+            (&looped.init, &looped.step)
+        else {
+            return None;
+        };
+        let ExprKind::Binary(operands, operators) = &looped.test.as_ref()?.bare().kind else {
+            return None;
+        };
+        let counts_up = match (self.text(operators[0]), self.text(step.operator)) {
+            ("<", "++" | "+=") => true,
+            (">", "--" | "-=") => false,
+            _ => return None,
+        };
+        let start = counter.value.as_ref().map(Expr::bare);
+        // A bare `1` could also be added to a float, which stops growing once it is large.
+        let is_integer = counter.ty.is_none() && start.and_then(Expr::integer).is_some();
+        let steps_by_one = step.value.as_ref().is_none_or(|value| {
+            value.integer().is_some_and(|by| by.value == 1 && (by.suffix.is_some() || is_integer))
+        });
+        // With one of these, the test could hold although the comparison does not.
+        let needs_comparison = operators[1..]
+            .iter()
+            .all(|operator| !matches!(self.text(*operator), "||" | "|" | "^" | "==" | "!="));
+        let is_counter = |expr: &Expr| {
+            expr.identifier().is_some_and(|word| self.text(word) == self.text(counter.name))
+        };
+        let is_counted = steps_by_one
+            && needs_comparison
+            && is_counter(&operands[0])
+            && is_counter(step.target.as_ref()?)
+            && self.local(counter.name)?.changes == 0;
+        let bound = (operands.len() == 2).then(|| operands[1].bare());
+        is_counted.then_some(CountedLoop { start, bound, counts_up })
+    }
+
+    /// Searches the calls depth first, to reject recursion and to find the functions that wait at a
+    /// barrier through a call. It keeps a stack of its own, since a chain of calls can be of any length.
+    pub(super) fn check_call_graph(&mut self) {
+        let mut states = vec![CallSearchState::Unseen; self.out.graphs.len()];
+        let mut stack = vec![(self.module_graph(), 0)];
+        while let Some((function, next_call)) = stack.pop() {
+            let calls = &self.out.graphs[function].calls;
+            let Some(call) = calls.get(next_call) else {
+                states[function] = CallSearchState::Finished;
+                if self.any_waits_at_barrier(calls) {
+                    self.loops.barrier_functions.insert(function);
+                }
+                continue;
+            };
+            stack.push((function, next_call + 1));
+            match states[call.function] {
+                CallSearchState::Unseen => {
+                    states[call.function] = CallSearchState::OnStack;
+                    stack.push((call.function, 0));
+                }
+                CallSearchState::OnStack => {
+                    let message =
+                        "this call is recursive, which WGSL forbids; walk with a stack of handles";
+                    self.error(call.span, message);
+                }
+                CallSearchState::Finished => {}
+            }
+        }
+    }
+
+    fn any_waits_at_barrier(&self, calls: &[CallEdge]) -> bool {
+        calls.iter().any(|call| self.loops.barrier_functions.contains(&call.function))
+    }
+
+    /// Inserts the guards. Call it after [`Self::check_call_graph`].
+    pub(super) fn guard_loops(&mut self) {
+        for LoopToGuard { brace, function, calls, is_counted } in &self.loops.to_guard {
+            if !self.any_waits_at_barrier(&self.out.graphs[*function].calls[calls.clone()]) {
+                let test = if *is_counted { "usm_give_up_counting" } else { "usm_give_up" };
+                self.out.edits.after(*brace, format!(" if {test}() {{ break; }}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What the analysis hands to the passes that lower a program.
+
+use rustc_hash::FxHashSet;
+
+use crate::compiler::edits::Edits;
+use crate::compiler::graph::{FlowGraph, Operation};
+use crate::compiler::syntax::TextRange;
+use crate::compiler::target::EntryKind;
+use crate::compiler::types::HandleTypes;
+
+/// All that is known of a source before the layout of its arguments is.
+#[derive(Default)]
+pub(in crate::compiler) struct Analysis {
+    pub types: HandleTypes,
+    pub edits: Edits,
+    /// Every use of a handle. Placeholders, flow edges and faults refer to them by index.
+    pub ops: Vec<Operation>,
+    /// One for each item of the source, and last the module's own, which calls the entry points.
+    pub graphs: Vec<FlowGraph>,
+    pub entries: Vec<EntryPoint>,
+    /// The `enable`, `requires` and `diagnostic` directives, which must come first in the output.
+    pub directives: Vec<TextRange>,
+    /// The items to copy to the output: those that are used, entry points aside.
+    pub kept: Vec<TextRange>,
+    /// The name of the parameter that receives each argument.
+    pub names: Vec<String>,
+    /// Every name that the source declares, for "did you mean" suggestions.
+    pub declared: FxHashSet<String>,
+    /// Whether the source has a loop, or calls a built-in that has.
+    pub has_loops: bool,
+    /// Whether some loop is not proven to end.
+    pub may_loop_forever: bool,
+}
+
+/// A piece of the output.
+pub(in crate::compiler) enum Fragment {
+    /// A part of the source, to be copied with its edits.
+    Source(TextRange),
+    /// Generated text.
+    Text(String),
+}
+
+/// A function of the source that a pipeline starts, split into an ordinary function and the pieces of
+/// the generated entry point that calls it.
+pub(in crate::compiler) struct EntryPoint {
+    pub kind: EntryKind,
+    pub name: TextRange,
+    /// The user's function, without the attributes that make it an entry point.
+    pub function: Vec<Fragment>,
+    /// The generated entry point up to its body. For `run`, `emit` writes its own instead.
+    pub header: Vec<Fragment>,
+    /// The call of `function`. For `run`, it takes the index from a variable `usm_index`.
+    pub call: String,
+    /// Whether `function` returns a value.
+    pub returns: bool,
+}

@@ -1,0 +1,86 @@
+//! Runs the compiler's passes in order.
+
+use super::lowered::Lowered;
+use super::program::Program;
+use super::target::{CompileGoal, EntryKind, Optimisations, Target};
+use super::{analysis, diagnostic, emit, syntax};
+use crate::Result;
+use crate::error::Limit;
+use crate::path::SpecializationKey;
+use crate::schema::Ty;
+
+const SOURCE_LIMIT: Limit =
+    Limit { max: 4 << 20, unit: "bytes", remedy: "split it into several sources" };
+
+/// Runs a pass on a large stack, whatever the caller's is. usm's passes and naga's recurse on the
+/// nesting of a source.
+pub(crate) fn with_deep_stack<R>(pass: impl FnOnce() -> R) -> R {
+    const STACK: usize = if cfg!(target_pointer_width = "64") { 256 << 20 } else { 8 << 20 };
+    stacker::maybe_grow(STACK / 2, STACK, pass)
+}
+
+impl Program {
+    /// Parses a source and checks its use of the arguments. Errors in ordinary WGSL are found only by
+    /// [`Self::lower`].
+    pub fn new(
+        source: &str,
+        arguments: Vec<Ty>,
+        goal: CompileGoal<'_>,
+        target: Target,
+    ) -> Result<Self> {
+        SOURCE_LIMIT.check(source.len() as u64, || "the source is too long".into())?;
+        let analysis = with_deep_stack(|| {
+            let items =
+                syntax::parse(source).map_err(|error| diagnostic::error(source, vec![error]))?;
+            analysis::analyze(source, &items, &arguments, goal, &target)
+        })?;
+        let (name, group) = match goal {
+            CompileGoal::Kernel(name) => (name, 0),
+            CompileGoal::Shader { group } => {
+                let entries = &analysis.entries;
+                let compute = entries.iter().find(|entry| entry.kind == EntryKind::Compute);
+                (compute.unwrap_or(&entries[0]).name.of(source), group)
+            }
+        };
+        Ok(Self {
+            name: name.into(),
+            arguments,
+            group,
+            is_shader: goal.is_shader(),
+            source: source.into(),
+            target,
+            analysis,
+        })
+    }
+
+    /// Generates and validates the WGSL for arguments that are laid out as `key` says.
+    pub fn lower(&self, key: &SpecializationKey) -> Result<Lowered> {
+        with_deep_stack(|| emit::emit(self, key))
+    }
+}
+
+/// The WGSL that a large run of a kernel on whole boxes would use, on a device that has every feature.
+/// It lets tests and the fuzzer compile without a device.
+pub(crate) fn lower_for_any_device(
+    source: &str,
+    function: &str,
+    arguments: Vec<Ty>,
+) -> Result<String> {
+    let target = Target {
+        features: wgpu::Features::all(),
+        workgroup: 256,
+        storage_bindings: u32::MAX,
+        backend: wgpu::Backend::Vulkan,
+        loop_capping_driver: None,
+        limits_branch_depth: false,
+        optimisations: Optimisations::all(),
+    };
+    let program = Program::new(source, arguments, CompileGoal::Kernel(function), target)?;
+    let mut key = SpecializationKey::of_whole_boxes(&program.arguments)?;
+    let lowered = program.lower(&key)?;
+    if !lowered.may_prepass {
+        return Ok(lowered.wgsl);
+    }
+    key.prepass = true;
+    Ok(program.lower(&key)?.wgsl)
+}

@@ -1,0 +1,210 @@
+//! The generated entry points, which start the user's function and report its faults.
+//!
+//! For `run`, the entry point works out the thread's index, and leaves out the threads past the count:
+//!
+//! ```text
+//! fn usm_main(usm_group, usm_local) {
+//!     let usm_thread = ..;
+//!     if usm_thread < COUNT { let usm_index = usm_thread; usm_run(usm_index); usm_report(); }
+//! }
+//! ```
+//!
+//! With a bounds [pre-pass](crate::compiler::prepass) there is a second entry point, the fallback, which
+//! visits the same threads and runs those that the first one deferred.
+
+use super::emitter::Emitter;
+use super::memory::WordAccess;
+use crate::compiler::analysis::{EntryPoint, MAIN};
+use crate::compiler::edits::resolve;
+use crate::compiler::fault::{DEFERRED, FaultCause, REPORTED};
+use crate::compiler::lowered::{CANARY_ROUNDS, StorageBinding, Uniform};
+use crate::compiler::prepass::{FALLBACK, FOLD};
+use crate::compiler::target::EntryKind;
+
+/// The function that opens the arguments and calls the user's function, for one index.
+pub(super) const RUN: &str = "usm_run";
+
+/// How a thread finds its position in a run.
+struct ThreadPosition {
+    /// The statements that declare `usm_thread`.
+    code: String,
+    /// The test that it is within the count.
+    is_in_range: String,
+}
+
+impl Emitter<'_> {
+    /// An entry point after its header, or the whole of it if `run` starts it.
+    pub(super) fn entry_point(&mut self, entry: &EntryPoint) -> String {
+        let call = &entry.call;
+        match entry.kind {
+            EntryKind::Run(axes) => self.run_entry_points(axes as usize),
+            _ if entry.returns => format!(" {{ return {call}; }}\n"),
+            EntryKind::Render => format!(" {{ {call}; }}\n"),
+            EntryKind::Compute => format!(" {{ {call}; usm_report(); }}\n"),
+        }
+    }
+
+    fn run_entry_points(&mut self, axes: usize) -> String {
+        let is_ragged = self.key.ragged;
+        let ThreadPosition { code, is_in_range } =
+            if axes == 1 || is_ragged { self.linear_position() } else { self.grid_position(axes) };
+        let index =
+            if is_ragged { self.ragged_index() } else { "let usm_index = usm_thread;".into() };
+        let size = self.device.workgroup;
+        let header = |name: &str| {
+            format!(
+                "@compute @workgroup_size({size})
+fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation_index) usm_local: u32)"
+            )
+        };
+        let body = |last: &str| {
+            format!(
+                "{{
+    {code}
+    if {is_in_range} {{
+        {index}
+        {RUN}(usm_index);
+        {last}
+    }}
+}}\n"
+            )
+        };
+        if !self.key.prepass {
+            return format!("{} {}", header(MAIN), body("usm_report();"));
+        }
+        self.has_loops = true;
+        let faults = self.memory.uniform(Uniform::FaultSlot);
+        let across = self.memory.uniform(Uniform::Groups(0));
+        let down = self.memory.uniform(Uniform::Groups(1));
+        format!(
+            "fn usm_visit(usm_group: vec3<u32>, usm_local: u32) {}
+{} {{
+    usm_checks_hold = true;
+    usm_visit(usm_group, usm_local);
+    if !usm_checks_hold {{ atomicOr(&usm_faults[{faults}], {DEFERRED}u); }}
+}}
+{} {{
+    if atomicLoad(&usm_faults[{faults}]) == 0u {{ return; }}
+    usm_is_fallback = true;
+    for (var usm_k = 0u; usm_k < {FOLD}u * {FOLD}u; usm_k++) {{
+        let usm_own = usm_group.xy * {FOLD}u + vec2(usm_k % {FOLD}u, usm_k / {FOLD}u);
+        usm_checks_hold = true;
+        if (usm_own.x < {across}) & (usm_own.y < {down}) {{ usm_visit(vec3(usm_own, usm_group.z), usm_local); }}
+    }}
+    usm_report();
+}}\n",
+            body(""),
+            header(MAIN),
+            header(FALLBACK)
+        )
+    }
+
+    /// The functions that decide what a check and a store do, and [`RUN`] if `run` starts the kernel.
+    pub(super) fn pass_functions(&self, functions: &[String]) -> String {
+        let entry = &self.analysis.entries[0];
+        let index = match entry.kind {
+            EntryKind::Run(1) => "u32".into(),
+            EntryKind::Run(axes) => format!("vec{axes}<u32>"),
+            _ if self.key.trusted => return include_str!("trusted.wgsl").into(),
+            _ => return include_str!("checked.wgsl").into(),
+        };
+        let call: String = resolve(&entry.call, functions).collect();
+        let header = format!("fn {RUN}(usm_index: {index})");
+        if !self.key.prepass {
+            return format!("{}{header} {{\n    {call};\n}}\n", include_str!("checked.wgsl"));
+        }
+        // Both entry points make the pre-pass. The first runs the threads that pass it, and the
+        // fallback runs the others.
+        format!(
+            "{}{header} {{
+    usm_pass = usm_PREPASS; {call};
+    usm_pass = select(usm_UNCHECKED, usm_CHECKED, usm_is_fallback);
+    if usm_checks_hold != usm_is_fallback {{ {call}; usm_checks_hold = true; }}
+}}\n",
+            include_str!("prepass.wgsl")
+        )
+    }
+
+    /// For one axis. A long run has more workgroups than an axis allows, so they lie in rows.
+    fn linear_position(&mut self) -> ThreadPosition {
+        let width = self.memory.uniform(Uniform::Groups(0));
+        let count = self.memory.uniform(Uniform::Count(0));
+        let size = self.device.workgroup;
+        // Past this workgroup, `usm_thread` would wrap.
+        let max_group = u32::MAX / size;
+        ThreadPosition {
+            code: format!(
+                "let usm_row = usm_group.y * {width} + usm_group.x;\n    let usm_thread = usm_row * {size}u + usm_local;"
+            ),
+            is_in_range: format!("(usm_thread < {count}) & (usm_row <= {max_group}u)"),
+        }
+    }
+
+    /// For several axes. A workgroup covers a tile, and each axis takes some bits of `usm_local`.
+    fn grid_position(&mut self, axes: usize) -> ThreadPosition {
+        let mut indices = Vec::new();
+        let mut tests = Vec::new();
+        let mut bits_taken = String::from("0u");
+        for axis in 0..axes {
+            let offset = self.memory.uniform(Uniform::Offset(axis));
+            let tile = self.memory.uniform(Uniform::Tile(axis));
+            let count = self.memory.uniform(Uniform::Count(axis));
+            let in_tile = format!("((usm_local >> ({bits_taken})) & ((1u << {tile}) - 1u))");
+            indices.push(format!("{offset} + (usm_group[{axis}] << {tile}) + {in_tile}"));
+            tests.push(format!("(usm_thread[{axis}] < {count})"));
+            bits_taken = format!("{bits_taken} + {tile}");
+        }
+        ThreadPosition {
+            code: format!("let usm_thread = vec{axes}({});", indices.join(", ")),
+            is_in_range: tests.join(" & "),
+        }
+    }
+
+    /// Declares `usm_index` as a column and a row, by a binary search among the ends of the rows.
+    fn ragged_index(&mut self) -> String {
+        let end = self.memory.function(self.key.sources.len() - 1, WordAccess::Load);
+        let rows = self.memory.uniform(Uniform::RaggedRows);
+        self.has_loops = true;
+        format!(
+            "var usm_low = 0u;
+        var usm_start = 0u;
+        for (var usm_high = {rows} - 1u; usm_low < usm_high;) {{
+            let usm_middle = usm_low + (usm_high - usm_low) / 2u;
+            let usm_end = {end}(usm_middle);
+            if usm_end <= usm_thread {{ usm_low = usm_middle + 1u; usm_start = usm_end; }} else {{ usm_high = usm_middle; }}
+        }}
+        let usm_index = vec2(usm_thread - usm_start, usm_low);"
+        )
+    }
+
+    /// The function that hands a thread's fault to the host, unless another thread has reported one.
+    pub(super) fn report_function(&mut self, group: u32) -> String {
+        let mut canary = String::new();
+        if self.has_loops && self.device.loop_capping_driver.is_some() {
+            // Once such a driver has cut one loop short, it ends every later loop after one round.
+            // So a short loop of a known length shows whether that has happened.
+            let bound = self.memory.uniform(Uniform::Canary);
+            let cause = FaultCause::LoopCap as u32;
+            canary = format!(
+                "
+    var rounds = 0u;
+    loop {{ rounds++; if rounds >= {bound} {{ break; }} }}
+    if rounds != {CANARY_ROUNDS}u {{ usm_faulted = true; usm_fault.x = {cause}u; }}"
+            );
+        }
+        let at = self.memory.uniform(Uniform::FaultSlot);
+        let binding = StorageBinding::FAULTS;
+        format!(
+            "@group({group}) @binding({binding}) var<storage, read_write> usm_faults: array<atomic<u32>>;
+fn usm_report() {{{canary}
+    if usm_faulted {{
+        if (atomicOr(&usm_faults[{at}], {REPORTED}u) & {REPORTED}u) == 0u {{
+            atomicStore(&usm_faults[{at} + 1u], usm_fault.x);
+            atomicStore(&usm_faults[{at} + 2u], usm_fault.y);
+            atomicStore(&usm_faults[{at} + 3u], usm_fault.z);
+        }}
+    }}
+}}\n"
+        )
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds what a kernel stores, and from that chooses how each source is bound.
+//!
+//! WGSL fixes the element type of a binding, and atomic loads are slow. So a buffer is bound up to
+//! twice, as long as the device allows it:
+//!
+//! ```text
+//! the kernel                       bindings of each window
+//! loads and stores                 array<u32>
+//! also uses atomics                array<u32>, array<atomic<u32>>
+//! only loads, from a tree          array<u32>, array<vec4<u32>>
+//! ```
+
+use super::emitter::Emitter;
+use crate::compiler::diagnostic::Diagnostic;
+use crate::compiler::graph::Action;
+use crate::compiler::lowered::Writes;
+use crate::compiler::target::EntryKind;
+use crate::path::MemorySource;
+
+impl Emitter<'_> {
+    /// Finds what may be stored through each argument, and refuses what may not be.
+    pub(super) fn find_writes(&mut self, source: &str) -> Result<Vec<Writes>, Vec<Diagnostic>> {
+        let mut writes = vec![Writes::default(); self.key.roots.len()];
+        let mut errors = Vec::new();
+        let renders = self.analysis.entries.iter().any(|entry| entry.kind == EntryKind::Render);
+        for (position, operation) in self.analysis.ops.iter().enumerate() {
+            let (Action::Store(number) | Action::Atomic(_, number)) = operation.action else {
+                continue;
+            };
+            let is_atomic = matches!(operation.action, Action::Atomic(..));
+            let stores = !matches!(operation.action, Action::Atomic("atomicLoad", _));
+            for target in self.points_to.targets_of(position) {
+                let problem = if is_atomic && !target.place.is_atomic {
+                    Some("is not atomic; mark its field `#[deep(atomic)]`")
+                } else if stores && target.place.is_fixed {
+                    Some("is a map's key or a C array's count: a kernel changes values, not shape")
+                } else if stores && renders {
+                    Some(
+                        "cannot be stored to: data is read-only in a source with a vertex or fragment stage",
+                    )
+                } else {
+                    None
+                };
+                if let Some(problem) = problem {
+                    let message = format!("`{}` {problem}", operation.span.of(source));
+                    errors.push(Diagnostic::new(operation.span, message));
+                    break;
+                }
+                if stores {
+                    writes[target.argument].first_store.get_or_insert(position);
+                    writes[target.argument].columns.push(target.place.column());
+                    let usage = &mut self.usages[target.traits.source];
+                    usage.is_written = true;
+                    usage.stores_narrow |= number.bytes() < 4;
+                    usage.updates_atomics |= is_atomic;
+                    usage.is_all_atomic |= is_atomic && target.is_aliased;
+                }
+            }
+        }
+        for Writes { columns, .. } in &mut writes {
+            columns.sort();
+            columns.dedup();
+        }
+        if errors.is_empty() { Ok(writes) } else { Err(errors) }
+    }
+
+    /// Makes every access to a source atomic where it cannot have a second binding for plain ones.
+    pub(super) fn choose_atomic_bindings(&mut self) {
+        // Any two arguments that a shader writes may be one buffer, so either's bindings must serve both.
+        let written = self.usages.iter().filter(|usage| usage.is_written).count();
+        if self.key.overlapping && written > 1 {
+            let updates_atomics = self.usages.iter().any(|usage| usage.updates_atomics);
+            let stores_narrow = self.usages.iter().any(|usage| usage.stores_narrow);
+            for usage in self.usages.iter_mut().filter(|usage| usage.is_written) {
+                usage.updates_atomics = updates_atomics;
+                usage.stores_narrow = stores_narrow;
+                usage.is_all_atomic = usage.needs_atomics();
+            }
+        }
+        if !self.device.may_alias() || self.binding_count() >= self.device.storage_bindings {
+            for usage in &mut self.usages {
+                usage.is_all_atomic = usage.needs_atomics();
+            }
+        }
+    }
+
+    /// Binds sources that are only read a second time, as quads, while the device has bindings to spare.
+    pub(super) fn add_quad_bindings(&mut self) {
+        for (source, &kind) in self.key.sources.iter().enumerate() {
+            self.usages[source].has_quads = kind == MemorySource::ONE_WINDOW
+                && self.memory.loads_from_quads(source)
+                && !self.usages[source].is_written
+                && !self.key.overlapping
+                && self.binding_count() + 1 < self.device.storage_bindings;
+        }
+    }
+
+    /// Lets each source of a shader use the bindings of a written one, in case the two are one buffer.
+    ///
+    /// A source that is only read may use any written one, and a written one any that comes before it.
+    /// The host chooses for each call, through [`Uniform::Alias`](crate::compiler::Uniform::Alias).
+    pub(super) fn add_aliases(&mut self) {
+        if !self.key.overlapping {
+            return;
+        }
+        let sources = &self.key.sources;
+        let (written, read): (Vec<_>, Vec<_>) = (0..sources.len())
+            .filter(|&source| sources[source] == MemorySource::ONE_WINDOW)
+            .partition(|&source| self.usages[source].is_written);
+        for source in read {
+            self.memory.alias(source, &written);
+        }
+        // Last to first, since each passes on the accesses that it needs to those before it.
+        for (position, &source) in written.iter().enumerate().rev() {
+            self.memory.alias(source, &written[..position]);
+        }
+    }
+
+    /// The storage bindings that the sources take. The buffer of faults takes one more.
+    fn binding_count(&self) -> u32 {
+        let sources = self.key.sources.iter().zip(&self.usages);
+        let counts = sources.map(|(source, usage)| match source {
+            MemorySource::Buffers { windows, .. } => windows * usage.bindings_per_window(),
+            MemorySource::Inline { .. } => 0,
+        });
+        counts.sum()
+    }
+}

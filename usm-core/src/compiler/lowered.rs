@@ -1,0 +1,106 @@
+//! The compiler's result: plain WGSL, and what the host must bind and fill in to run it.
+
+use crate::path::WrittenColumn;
+use crate::schema::Ty;
+
+/// The rounds of a test loop, the canary, which shows whether a driver has cut a thread's loops short.
+/// It has this many because compilers peel off the first few.
+pub(crate) const CANARY_ROUNDS: u32 = 8;
+
+/// A program, compiled for one [`SpecializationKey`](crate::path::SpecializationKey).
+pub(crate) struct Lowered {
+    pub wgsl: String,
+    /// What each word of the uniform buffer must hold.
+    pub uniforms: Vec<Uniform>,
+    pub bindings: Vec<StorageBinding>,
+    /// One for each argument.
+    pub writes: Vec<Writes>,
+    /// Whether a bounds [pre-pass](super::prepass) is sound, and could pay.
+    pub may_prepass: bool,
+    /// The stages that use each of usm's bindings, by its number.
+    pub stages: Vec<wgpu::ShaderStages>,
+    /// The module, if its overrides or entry points have names that `wgsl` could not give them.
+    pub renamed: Option<Box<naga::Module>>,
+}
+
+impl Lowered {
+    pub fn writes_to(&self, source: usize) -> bool {
+        self.bindings.iter().any(|binding| binding.source == source && binding.writable)
+    }
+
+    /// The size of the uniform buffer, which holds whole vectors.
+    pub fn uniform_words(&self) -> usize {
+        self.uniforms.len().max(1).next_multiple_of(4)
+    }
+}
+
+/// A word of the uniform buffer. The first few describe the dispatch, and take an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::enum_variant_names, reason = "two variants are about uniform rows")]
+pub(crate) enum Uniform {
+    /// The address, in the buffer of faults, of the words that this run reports to.
+    FaultSlot,
+    /// The number of indices along an axis.
+    Count(usize),
+    /// The first index of this dispatch along an axis.
+    Offset(usize),
+    /// The base 2 logarithm of a workgroup's size along an axis.
+    Tile(usize),
+    /// The number of workgroups of this dispatch along an axis.
+    Groups(usize),
+    /// The number of rows that `run_ragged` visits.
+    RaggedRows,
+    /// [`CANARY_ROUNDS`], as a value that the driver's compiler cannot know.
+    Canary,
+    /// A word of an argument: of its value, or of its registers and operands, as
+    /// [`RootKind`](crate::path::RootKind) lists them.
+    Argument { argument: usize, word: usize },
+    /// In a shader, where two sources may be one buffer: one more than the source whose bindings serve
+    /// this one, or 0 for its own.
+    Alias { source: usize },
+    /// A word of the root's row of an argument, from the host's copy.
+    RootWord { argument: usize, word: usize },
+    /// The address of a table.
+    Base(SourceTable),
+    /// The distance between a table's columns.
+    Pitch(SourceTable),
+    /// If a table has uniform rows, which are lists of one length that follow each other: that length.
+    /// Otherwise 0.
+    UniformLen(SourceTable),
+    /// The row at which the first of those lists starts.
+    UniformStart(SourceTable),
+}
+
+/// The table that holds the rows of type `ty` in one memory source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SourceTable {
+    pub source: usize,
+    pub ty: Ty,
+}
+
+/// A binding of one window of a source. They are numbered from [`StorageBinding::FIRST`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StorageBinding {
+    pub source: usize,
+    pub window: usize,
+    pub writable: bool,
+    /// The size of one element of the array that it is declared as.
+    pub bytes: u64,
+}
+
+impl StorageBinding {
+    /// The number of the uniform buffer's binding.
+    pub const UNIFORM: u32 = 0;
+    /// The number of the binding of the buffer of faults.
+    pub const FAULTS: u32 = 1;
+    pub const FIRST: u32 = 2;
+}
+
+/// What a kernel may store through one argument.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Writes {
+    /// The first operation that stores, to name in an error.
+    pub first_store: Option<usize>,
+    /// Their segments belong to the plan of [`ArgumentRoot::ty`](crate::path::ArgumentRoot::ty).
+    pub columns: Vec<WrittenColumn>,
+}

@@ -1,0 +1,40 @@
+//! The result of the compiler's first half, which the second half lowers for each call.
+
+use super::analysis::Analysis;
+use super::target::{EntryKind, Target};
+use crate::schema::Ty;
+
+/// A source that has been parsed, and checked against the types of its arguments.
+pub(crate) struct Program {
+    /// The name that errors use: a kernel's function, or one of a shader's entry points.
+    pub name: String,
+    pub arguments: Vec<Ty>,
+    /// The bind group that holds usm's bindings.
+    pub group: u32,
+    /// Whether it is for the application's own pipeline.
+    pub(super) is_shader: bool,
+    pub(super) source: String,
+    pub target: Target,
+    pub(super) analysis: Analysis,
+}
+
+impl Program {
+    pub fn entry_kinds(&self) -> impl Iterator<Item = EntryKind> {
+        self.analysis.entries.iter().map(|entry| entry.kind)
+    }
+
+    /// Whether it needs the fault buffer. Render stages are read-only, so they report nothing.
+    pub fn reports_faults(&self) -> bool {
+        self.entry_kinds().any(|kind| kind != EntryKind::Render)
+    }
+
+    /// Whether some loop is not proven to end.
+    pub fn may_loop_forever(&self) -> bool {
+        self.analysis.may_loop_forever
+    }
+
+    /// The name of the parameter that receives an argument, for error messages.
+    pub fn parameter(&self, argument: usize) -> &str {
+        self.analysis.names.get(argument).map_or("_", String::as_str)
+    }
+}

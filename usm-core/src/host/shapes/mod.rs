@@ -1,0 +1,44 @@
+//! The `DeviceDeep` impls of Rust's own types, one file for each family.
+//!
+//! The device knows only scalars, arrays, lists, links and records, so every type here is described
+//! as one of those. To support another, find the nearest:
+//!
+//! | The type is | Such as | Follow |
+//! |---|---|---|
+//! | a wrapper, or another name for simple data | `Cell<T>`, `glam::Vec3` | `cell.rs`, `glam.rs` |
+//! | a pointer to adjacent elements | `Vec<T>`, `Arc<str>` | `list.rs`, `pointer.rs` |
+//! | a collection whose elements are scattered | `BTreeMap<K, V>`, `VecDeque<T>` | `map.rs`, `list.rs` |
+//!
+//! A scattered collection is uploaded as a temporary `Vec` of `Inline` references to its elements,
+//! which `deep_count` gives to `Counter::keep_temporary` and `deep_write` gets from
+//! `Writer::next_temporary`. A new type also implements `probe::List` if `at![]` should index it,
+//! and sets `Field::fixed` on any part whose order kernels must not break, as a map does for its
+//! keys.
+//!
+//! Every impl here keeps the promises of [`DeviceDeep`](super::DeviceDeep) in the same way: what it
+//! gives the counter is borrowed from the value, or is a temporary that the counter keeps.
+#![allow(unsafe_code, reason = "`DeviceDeep` is an unsafe trait")]
+#![allow(private_interfaces, reason = "the traits are sealed")]
+
+mod array;
+mod atomic;
+mod cell;
+#[cfg(feature = "glam")]
+mod glam;
+mod inline;
+mod list;
+mod map;
+mod option;
+mod pointer;
+mod raw;
+mod scalar;
+mod shared;
+mod text;
+mod tuple;
+mod via;
+mod wrapper;
+
+pub use atomic::{Atomic, atomic};
+pub use map::Key;
+pub use raw::{RawArray, RawLink};
+pub use via::Via;

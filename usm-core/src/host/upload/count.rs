@@ -1,0 +1,296 @@
+//! The first pass: reserving rows, and dividing the value into jobs.
+//!
+//! Nobody knows where the bulk of a value lies until it has been walked, so jobs are cut on the
+//! way. The walk starts as one job. Once that has grown past [`JOB_BYTES`], or is [`MAX_DEPTH`]
+//! links deep, the rest of each list that it is inside becomes new jobs, which are counted in the
+//! next round. The job still reserves rows for the whole list, and those that the new jobs will
+//! fill are a *hole*.
+//!
+//! ```text
+//! a list of 10      0 1 2 3 | 4 5 6 | 7 8 9
+//!                   job 0   | job 1 | job 2        job 0 reserves 10 rows, with a hole at 4..10
+//! ```
+//!
+//! So data of any shape ends in jobs of about one size, and no stack grows with its depth.
+#![allow(unsafe_code)]
+
+use super::state::{
+    Counter, ErasedSlice, Job, JobContext, JobId, MAX_UNALIGNED_LEN, ReservedRange, RowPlacement,
+    SharedArray, SharedListKey,
+};
+use crate::host::erased::Erased;
+use crate::host::prefetch::prefetch_beyond;
+use crate::host::{DeviceDeep, PartResult};
+use crate::schema::{PartLayout, PerSegment, Plan, SegmentId};
+
+/// The bytes of rows after which a job splits off the rest. They should fit in a core's cache.
+const JOB_BYTES: u64 = 256 << 10;
+/// A list of no more bytes than this, whose elements link to nothing, is not worth a job.
+const SMALL_LIST_BYTES: u64 = 4 << 10;
+/// How many lists and links deep one job goes.
+const MAX_DEPTH: u32 = 48;
+/// A list becomes more than this many jobs only if each gets [`MANY_ELEMENTS`]. Its first elements
+/// may be unlike the rest, and a job that turns out too large is divided again.
+const MANY_JOBS: u64 = 512;
+const MANY_ELEMENTS: u64 = 256;
+
+impl ErasedSlice {
+    pub fn new<T: DeviceDeep>(items: &[T]) -> Self {
+        Self {
+            start: items.as_ptr().cast(),
+            len: items.len(),
+            is_plain: T::PLAIN,
+            element_type: typeid::of::<T>,
+            // SAFETY: callers pass this slice, or a part of it, while it is alive.
+            count: |slice, layout, counter| counter.job_items::<T>(layout, unsafe { slice.get() }),
+            // SAFETY: as above.
+            write: |slice, layout, writer| writer.elements::<T>(layout, 0, unsafe { slice.get() }),
+        }
+    }
+}
+
+impl Counter<'_> {
+    /// Counts one job, and returns the jobs that were split off from it.
+    pub(super) fn run(
+        plan: &'static Plan,
+        context: &JobContext,
+        id: JobId,
+        job: &mut Job,
+    ) -> PartResult<Vec<Job>> {
+        let items = job.items;
+        let layout = &plan.segments[job.segment].layout;
+        let mut counter = Counter {
+            segments: &plan.segments,
+            reserved: PerSegment::from_vec(vec![0; plan.segments.len()]),
+            context,
+            id,
+            job,
+            new_jobs: Vec::new(),
+            bytes: 0,
+            depth: 0,
+        };
+        // SAFETY: `CountedValue` borrows the value, and owns the temporaries that were made from
+        // it.
+        unsafe { (items.count)(items, layout, &mut counter) }?;
+        let Counter { new_jobs, reserved, .. } = counter;
+        job.reserved = reserved;
+        job.holes.sort_by_key(|hole| (hole.segment, hole.rows.start));
+        Ok(new_jobs)
+    }
+
+    /// Counts the job's own elements, and shortens the job to those that were not split off.
+    fn job_items<T: DeviceDeep>(&mut self, layout: &PartLayout, items: &[T]) -> PartResult {
+        let mut kept = items.len();
+        if T::COUNTED {
+            let job = self.id;
+            let placement = |offset| RowPlacement::SameList { job, offset };
+            kept =
+                self.elements(layout, items, self.job.first_index, self.job.segment, placement)?;
+        }
+        self.job.items.len = kept;
+        Ok(())
+    }
+
+    /// Counts the elements of a list, which must live as long as the value that is being uploaded.
+    /// The short list of simple elements is handled inline.
+    #[inline(always)]
+    pub(crate) fn list<T: DeviceDeep>(&mut self, layout: &PartLayout, items: &[T]) -> PartResult {
+        let row = || &self.segments[layout.segment].layout;
+        let row_bytes = if T::PLAIN { size_of::<T>() as u64 } else { row().bytes.into() };
+        let bytes = (items.len() as u64).saturating_mul(row_bytes);
+        if T::COUNTED
+            || layout.shared
+            || items.len() > MAX_UNALIGNED_LEN
+            || bytes > SMALL_LIST_BYTES
+        {
+            return self.general_list(layout, row(), items);
+        }
+        self.reserved[layout.segment] += items.len() as u64;
+        self.bytes += bytes;
+        Ok(())
+    }
+
+    /// Counts the one element behind a link. The node of a tree is handled inline.
+    #[inline(always)]
+    pub(crate) fn link<T: DeviceDeep>(&mut self, layout: &PartLayout, item: &T) -> PartResult {
+        let row = &self.segments[layout.segment].layout;
+        if !T::COUNTED
+            || layout.shared
+            || self.bytes > JOB_BYTES
+            || self.depth >= MAX_DEPTH
+            || !row.bytes.is_multiple_of(4)
+        {
+            return self.list(layout, std::slice::from_ref(item));
+        }
+        prefetch_beyond(item);
+        self.reserved[layout.segment] += 1;
+        self.bytes += u64::from(row.bytes);
+        self.depth += 1;
+        item.deep_count(row, self)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Counts the pointee of a raw link, or the array that it points into.
+    pub(crate) fn raw_link<T: DeviceDeep>(&mut self, layout: &PartLayout, item: &T) -> PartResult {
+        let (array, _) = self.context.array_around(layout, item);
+        self.list(layout, array)
+    }
+
+    /// Counts a list that may be shared, need aligning, or be divided. `row` is its elements'
+    /// layout.
+    #[inline(never)]
+    fn general_list<T: DeviceDeep>(
+        &mut self,
+        layout: &PartLayout,
+        row: &PartLayout,
+        items: &[T],
+    ) -> PartResult {
+        let segment = layout.segment;
+        let align =
+            if !row.bytes.is_multiple_of(4) && items.len() > MAX_UNALIGNED_LEN { 4 } else { 1 };
+        let round_up = |rows: u64| rows.saturating_add(align - 1) & !(align - 1);
+        let start = round_up(self.reserved[segment]);
+        if items.is_empty() || layout.shared && !self.claim(layout, items, start) {
+            return Ok(());
+        }
+        let items_end = start.saturating_add(items.len() as u64);
+        let end = round_up(items_end);
+        if align > 1 {
+            let gaps = [self.reserved[segment]..start, items_end..end];
+            self.job.padding.extend(gaps.map(|rows| ReservedRange { segment, rows }));
+        }
+        self.reserved[segment] = end;
+        let job = self.id;
+        let placement = |index| RowPlacement::Reserved { job, offset: start + index };
+        let bytes = (items.len() as u64).saturating_mul(row.bytes.into());
+        let kept = if T::COUNTED {
+            self.elements(row, items, 0, segment, placement)?
+        } else if bytes <= SMALL_LIST_BYTES || self.bytes.saturating_add(bytes) <= JOB_BYTES {
+            self.bytes += bytes;
+            items.len()
+        } else {
+            self.split_off(items, 0, 0, JOB_BYTES / u64::from(row.bytes), segment, placement);
+            0
+        };
+        if kept < items.len() {
+            self.job.holes.push(ReservedRange { segment, rows: start + kept as u64..end });
+        }
+        Ok(())
+    }
+
+    /// Whether this is the first visit to a shared list, which then goes at `start` among this
+    /// job's reserved rows. The root has its place already.
+    #[inline(never)]
+    fn claim<T: DeviceDeep>(&mut self, layout: &PartLayout, items: &[T], start: u64) -> bool {
+        let key = SharedListKey::new(layout, items);
+        let is_root = self.context.root.is_some_and(|root| {
+            root.table == self.segments[layout.segment].table
+                && items.len() == 1
+                && root.address.wrapping_sub(key.address) < size_of::<T>()
+        });
+        let mut is_first = false;
+        self.context.shard(key).lock().entry(key).or_insert_with(|| {
+            if is_root {
+                return RowPlacement::BackLink;
+            }
+            is_first = true;
+            RowPlacement::Reserved { job: self.id, offset: start }
+        });
+        if is_first && layout.pinned && items.len() > 1 {
+            let array = SharedArray { segment: layout.segment, items: ErasedSlice::new(items) };
+            self.context.found_arrays.lock().push(array);
+        }
+        is_first
+    }
+
+    /// Counts elements until the job is full, splits off the rest, and returns how many it kept.
+    /// `placement` says where the element at an index of `items` goes.
+    #[inline]
+    fn elements<T: DeviceDeep>(
+        &mut self,
+        row: &PartLayout,
+        items: &[T],
+        first_index: usize,
+        segment: SegmentId,
+        placement: impl Fn(u64) -> RowPlacement,
+    ) -> PartResult<usize> {
+        let bytes_before = self.bytes;
+        let starts_a_word = |i: usize| {
+            row.bytes.is_multiple_of(4) || items.len() > MAX_UNALIGNED_LEN && i.is_multiple_of(4)
+        };
+        let mut kept = items.len();
+        self.depth += 1;
+        for (i, item) in items.iter().enumerate() {
+            if (self.bytes > JOB_BYTES || self.depth > MAX_DEPTH) && starts_a_word(i) {
+                // The elements so far tell how many make a job. A quarter is left for larger ones.
+                let mean_bytes = (self.bytes - bytes_before).checked_div(i as u64);
+                let len = mean_bytes.map_or(u64::MAX, |mean| JOB_BYTES * 3 / 4 / mean.max(1));
+                let min_len = ((items.len() - i) as u64 / MANY_JOBS).min(MANY_ELEMENTS);
+                self.split_off(items, i, first_index, len.max(min_len), segment, placement);
+                kept = i;
+                break;
+            }
+            prefetch_beyond(item);
+            self.bytes += u64::from(row.bytes);
+            if let Err(error) = item.deep_count(row, self) {
+                // The one element behind a link has no index in the error's path.
+                let is_list = items.len() > 1 || self.segments[segment].is_list();
+                return Err(if is_list { error.in_element(first_index + i) } else { error });
+            }
+        }
+        self.depth -= 1;
+        Ok(kept)
+    }
+
+    /// Makes jobs of about `len` elements each out of `items[from..]`.
+    #[cold]
+    fn split_off<T: DeviceDeep>(
+        &mut self,
+        items: &[T],
+        from: usize,
+        first_index: usize,
+        len: u64,
+        segment: SegmentId,
+        placement: impl Fn(u64) -> RowPlacement,
+    ) {
+        let len = len.clamp(1, items.len() as u64) as usize;
+        let is_narrow = !self.segments[segment].layout.bytes.is_multiple_of(4);
+        let len = len.next_multiple_of(if is_narrow { 4 } else { 1 });
+        for (at, chunk) in (from..).step_by(len).zip(items[from..].chunks(len)) {
+            let job =
+                Job::new(ErasedSlice::new(chunk), first_index + at, segment, placement(at as u64));
+            self.new_jobs.push(job);
+        }
+    }
+
+    /// Counts a value that is uploaded in place of another, such as a `Cell`'s copy or a `via`
+    /// field's conversion. It is made now only if it has links; otherwise `Writer::substitute`
+    /// makes it.
+    pub(crate) fn substitute<V: DeviceDeep>(
+        &mut self,
+        layout: &PartLayout,
+        make: impl FnOnce() -> V,
+    ) -> PartResult {
+        if !V::COUNTED {
+            return Ok(());
+        }
+        self.keep_temporary(make(), |value, counter| value.deep_count(layout, counter))
+    }
+
+    /// Keeps `value` alive until the upload ends, since jobs may point into it. `count` gets it
+    /// now, and the matching call of `Writer::next_temporary` later.
+    pub(crate) fn keep_temporary<V>(
+        &mut self,
+        value: V,
+        count: impl FnOnce(&V, &mut Self) -> PartResult,
+    ) -> PartResult {
+        // SAFETY: it borrows from the value that is being uploaded, or from an earlier temporary.
+        let value = unsafe { Erased::new(value) };
+        let reference = value.as_erased_ref();
+        self.context.temporaries.lock().push(value);
+        self.job.temporaries.push(reference);
+        // SAFETY: `context` now owns it, and it has just the type that it came with.
+        unsafe { reference.get() }.map_or(Ok(()), |value| count(value, self))
+    }
+}

@@ -1,3 +1,0 @@
-fn usm_check(holds: bool, code: u32, index: u32, len: u32) -> bool { return usm_note(holds, code, index, len); }
-fn usm_stores(ok: bool) -> bool { return ok; }
-fn usm_is_even(len: u32) -> bool { return len != 0u; }

@@ -1,0 +1,78 @@
+//! Everything that calls wgpu: device memory, batches, transfers, pipelines and faults.
+//!
+//! This layer knows no types. To it a box is a [`Storage`], a range of 32-bit words, and a kernel is a
+//! [`Pipeline`] with some words of uniforms. The layers above work out the addresses.
+//!
+//! A submission to the device costs far more than a small copy or dispatch, so commands are batched.
+//! A call gathers its own as [`Work`] and hands that to the [`Context`], which all the boxes and
+//! kernels of one `Gpu` share:
+//!
+//! ```text
+//! let mut work = Work::default();
+//! work.write(&storage, WordAddress(8), &[1, 2, 3]);
+//! work.run(run);
+//! context.push(work)?;                    joins the open batch, and returns at once
+//!
+//! let ranges = vec![WordRange::first(16)];
+//! let download = Download::of_ranges(&context, Work::default(), &storage, ranges, Fetch::Streamed)?;
+//!                                         submits the batch, with a copy to staging memory at its end
+//! context.report_fault(&id, &download.submission).await?;
+//! let words = download.to_vec().await?;
+//! ```
+//!
+//! A batch is *open* while it takes commands, *in flight* once it is submitted, and *retired* once the
+//! host has seen proof that it ran and has read its faults. Batches retire in order.
+//!
+//! | To understand | Read |
+//! |---|---|
+//! | the device, its limits and its errors | [`open`], [`capabilities`], [`driver`], [`opengl`] |
+//! | memory | [`storage`], [`staging`], [`allocate`] |
+//! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`] |
+//! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`], [`wait`] |
+//! | uploads and downloads | [`transfer`] |
+//! | faults | [`faults`], [`watch`] |
+//! | commands for the application's encoder | [`record`] |
+//!
+//! # Waiting
+//!
+//! A wait for a *result* is a future, and ends in [`Context::completed`]. The blocking calls of the API
+//! drive such futures with [`Context::block_on`].
+//!
+//! A wait that only bounds memory or the work in flight blocks, inside this layer: for staging memory,
+//! for the memory of dropped boxes, for room in a full queue, and for the later pages of a streamed
+//! download. A browser cannot block, so it skips the first three and refuses streamed downloads.
+//!
+//! No lock is held across an `await`, or while the user's code runs.
+
+mod allocate;
+mod capabilities;
+mod command;
+mod context;
+mod driver;
+mod faults;
+mod footprint;
+pub(crate) mod grid;
+pub(crate) mod open;
+pub(crate) mod opengl;
+mod pipeline;
+mod proof;
+mod queue;
+mod record;
+mod staging;
+mod storage;
+mod submission;
+mod transfer;
+mod wait;
+mod watch;
+mod work;
+
+pub use capabilities::Capabilities;
+pub(crate) use context::Context;
+pub(crate) use driver::{CAN_BLOCK, may_block};
+pub(crate) use faults::{BoxId, RunInfo};
+pub(crate) use footprint::{Footprint, ShortCopy};
+pub(crate) use pipeline::{CompiledKernel, Module, OwnKernelKey, Pipeline};
+pub(crate) use storage::{Storage, Window};
+
+pub(crate) use transfer::{Download, Fetch, UploadParts, Uploader};
+pub(crate) use work::{MAX_INLINE_WORDS, Run, Work};

@@ -1,0 +1,20 @@
+//! usm's own kernels.
+//!
+//! They are written in usm's language, and take a box as a plain `Vec<u32>`. So they get windows, uniforms
+//! and batching from the same code as a user's kernel, and one pipeline serves boxes of every type.
+//!
+//! | Rust | WGSL | Job |
+//! |---|---|---|
+//! | `own_kernel` | | compiles one on first use, and starts it |
+//! | `selection_kernel` | `locate` | the same for one that works on each part of a selection |
+//! | `movers` | `movers`, `short_copies` | gather, scatter, fill and copy |
+//! | `reduce` | `reduce` | a partial result for each workgroup |
+//! | `scan` | `scan` | running sums |
+
+pub(super) mod movers;
+mod own_kernel;
+pub(super) mod reduce;
+pub(super) mod scan;
+mod selection_kernel;
+
+pub(super) use selection_kernel::SelectionKernel;

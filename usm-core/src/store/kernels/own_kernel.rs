@@ -1,0 +1,57 @@
+//! Compiling one of usm's own kernels on first use, and starting it.
+
+use crate::Result;
+use crate::compiler::{CompileGoal, EntryKind, Program};
+use crate::host::describe;
+use crate::path::RootKind;
+use crate::runtime::{Context, OwnKernelKey, Work, grid};
+use crate::store::call::Call;
+
+pub(super) struct OwnKernel<'a> {
+    /// The function.
+    pub name: &'static str,
+    /// Values for the constants that the source leaves undeclared. `THREADS`, the size of a workgroup,
+    /// is always declared. With the name, they must determine the source.
+    pub constants: &'a [(&'static str, u32)],
+    /// Called only when the kernel is compiled.
+    pub source: &'a dyn Fn() -> String,
+}
+
+impl OwnKernel<'_> {
+    /// Adds to `work` a run for `count` indices; or, for a `@compute` function, that many workgroups.
+    pub fn run(
+        &self,
+        context: &Context,
+        work: &mut Work,
+        call: &Call<'_>,
+        count: u32,
+    ) -> Result<()> {
+        let key = OwnKernelKey { name: self.name, constants: self.constants.into() };
+        let kernel = context.own_kernel(key, || self.compile(context, call))?;
+        let max_groups = context.driver.limits.max_compute_workgroups_per_dimension;
+        let grids = match kernel.program.entry_kinds().next() {
+            Some(EntryKind::Compute) => grid::exactly([count, 1, 1], max_groups)?,
+            _ => grid::cover(&[count as usize], context.target.workgroup, max_groups)?,
+        };
+        let pipeline = kernel.pipeline(&context.driver, &call.key)?;
+        call.launch(work, &kernel.program, &pipeline, &grids);
+        Ok(())
+    }
+
+    fn compile(&self, context: &Context, call: &Call<'_>) -> Result<Program> {
+        let mut source = (self.source)();
+        for (name, value) in self.constants.iter().chain([&("THREADS", context.target.workgroup)]) {
+            source += &format!("const {name} = {value}u;\n");
+        }
+        let types = call.key.roots.iter().map(|root| match root.kind {
+            RootKind::Whole => root.ty,
+            _ => describe::<Vec<u32>>(),
+        });
+        Program::new(
+            &source,
+            types.collect(),
+            CompileGoal::Kernel(self.name),
+            context.target.clone(),
+        )
+    }
+}

@@ -1,0 +1,85 @@
+//! The device's share of a reduction: one partial result for each workgroup.
+
+use super::selection_kernel::SelectionKernel;
+use crate::Result;
+use crate::runtime::{Download, Fetch, Work};
+use crate::schema::Scalar;
+use crate::store::raw_box::RawBox;
+use crate::store::selection::Selection;
+use crate::units::WordRange;
+
+const MAX_WORKGROUPS: u32 = 2048;
+
+/// How two partial results, of 64 bits each, become one.
+#[derive(Clone, Copy)]
+pub(in crate::store) enum Combine {
+    /// The lesser of two *keys*: bits that order as the numbers do. With `is_reversed` they order the
+    /// other way, so that the least key is that of the greatest number.
+    MinKey {
+        is_reversed: bool,
+    },
+    AddIntegers,
+    AddF32,
+    AddF64,
+}
+
+impl Combine {
+    /// The body of `fn combine(a: vec2u, b: vec2u) -> vec2u`.
+    fn wgsl(self) -> &'static str {
+        match self {
+            Self::MinKey { .. } => "return select(b, a, a.y < b.y || (a.y == b.y && a.x < b.x));",
+            Self::AddIntegers => "return a + b + vec2(0u, u32(a.x + b.x < a.x));",
+            Self::AddF32 => "return vec2(bitcast<u32>(bitcast<f32>(a.x) + bitcast<f32>(b.x)), 0u);",
+            Self::AddF64 => {
+                "let x = bitcast<f64>(u64(a.x) | (u64(a.y) << 32u));
+                 let sum = bitcast<u64>(x + bitcast<f64>(u64(b.x) | (u64(b.y) << 32u)));
+                 return vec2(u32(sum), u32(sum >> 32u));"
+            }
+        }
+    }
+
+    /// The constant `MODE` of `reduce.wgsl`. It differs for each text of [`wgsl`](Self::wgsl), since
+    /// compiled kernels are cached by their constants.
+    fn mode(self, scalar: Scalar) -> u32 {
+        let combination = match self {
+            Self::MinKey { .. } => 0,
+            Self::AddIntegers => 1,
+            Self::AddF32 => 2,
+            Self::AddF64 => 3,
+        };
+        let number = if scalar.is_float() { 2 } else { scalar.is_signed().into() };
+        3 * combination + number
+    }
+}
+
+/// Starts to reduce the selected numbers, and to download the partial results, as two words each.
+pub(in crate::store) fn partial_results(
+    raw_box: &RawBox,
+    selection: &Selection,
+    scalar: Scalar,
+    combine: Combine,
+) -> Result<Download> {
+    let context = &raw_box.context;
+    let blocks = selection.count.div_ceil(8 * context.target.workgroup);
+    let max_groups = MAX_WORKGROUPS.min(context.driver.limits.max_compute_workgroups_per_dimension);
+    let workgroups = blocks.div_ceil(4).min(max_groups);
+
+    let directive = if matches!(combine, Combine::AddF64) { "enable wgpu_f64;\n" } else { "" };
+    let header = "fn combine(a: vec2u, b: vec2u) -> vec2u {";
+    let mut kernel = SelectionKernel {
+        source: &[directive, include_str!("reduce.wgsl"), header, combine.wgsl(), "}\n"],
+        bytes: scalar.bytes(),
+        mode: combine.mode(scalar),
+        is_trusted: true,
+        ..SelectionKernel::new("reduce", selection)
+    };
+    let is_reversed = matches!(combine, Combine::MinKey { is_reversed: true });
+    kernel.args.operands = [if is_reversed { u32::MAX } else { 0 }, blocks];
+
+    let mut work = Work::default();
+    let results = context.temporary((2 * workgroups).into())?;
+    kernel.run(&mut work, raw_box, &results, workgroups)?;
+    context.collect_faults(&raw_box.id);
+    let ranges = vec![WordRange::first(2 * workgroups)];
+    Download::of_ranges(context, work, &results, ranges, Fetch::Streamed)
+}

@@ -1,0 +1,72 @@
+//! A box without its Rust type, and all that can be done to one.
+//!
+//! The data of a box is on the device, and so is most of its shape: the lengths and links that say where
+//! `nodes[7].pos` lies. Asking the device costs a round trip. This layer therefore caches what it learns,
+//! which is sound because kernels change only values, never shape.
+//!
+//! A call on a view goes through as many of these stages as it needs. Each result is kept in the box's
+//! `PathCache` until the shape changes.
+//!
+//! ```text
+//! ViewPath        at![nodes[1..3]]
+//!   resolve  ─►   ResolvedPath    its route, bounds-checked        enough for a kernel's argument
+//!   select   ─►   Selection       the two nodes                    enough for `fill` and `sum`
+//!   discover ─►   SubtreeShape    those, and the lists they own    enough for `read`, `write`, `copy_from`
+//! ```
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `raw_box`, `upload`, `zeros` | a box, and the ways to make one |
+//! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
+//! | `resolver`, `resolve`, `discover`, `repeats` | the stages above |
+//! | `selection`, `subtree`, `host_rows` | their results |
+//! | `raw_view`, `read`, `write`, `reduce`, `buffers`, `ragged` | the calls on a view |
+//! | `replace`, `allocator`, `compact` | changing the shape of one part |
+//! | `mirror`, `write_back` | downloading only what kernels may have written |
+//! | `argument`, `binding`, `shader_binding`, `call`, `raw_kernel`, `raw_shader` | starting a user's kernel |
+//! | `kernels` | usm's own kernels |
+//!
+//! Whatever may wait for a result from the device is an `async fn`. `api` drives those with
+//! `Context::block_on`.
+
+mod allocator;
+mod argument;
+mod binding;
+mod buffers;
+mod call;
+mod compact;
+mod discover;
+mod host_rows;
+mod kernels;
+mod mirror;
+mod page_cache;
+mod path_cache;
+mod ragged;
+mod raw_box;
+mod raw_kernel;
+mod raw_shader;
+mod raw_view;
+mod read;
+mod reduce;
+mod repeats;
+mod replace;
+mod resolve;
+mod resolver;
+mod selection;
+mod shader_binding;
+mod shape_cache;
+mod subtree;
+mod upload;
+mod write;
+mod write_back;
+mod zeros;
+
+pub(crate) use argument::PreparedArgument;
+pub(crate) use binding::ArgumentWords;
+pub(crate) use raw_box::RawBox;
+pub(crate) use raw_kernel::{Launch, RawKernel};
+pub(crate) use raw_shader::RawShader;
+pub(crate) use raw_view::RawView;
+pub(crate) use read::StartedRead;
+pub(crate) use reduce::Extreme;
+pub(crate) use zeros::{zeros, zeros_ragged};

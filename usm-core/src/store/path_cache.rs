@@ -1,0 +1,95 @@
+//! What has been learnt about each path that was used on a box, until its shape changes.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::binding::ArgumentBinding;
+use super::selection::Selection;
+use super::subtree::SubtreeShape;
+use crate::path::{Cursor, Level, Place, Route, ViewPath};
+use crate::runtime::Storage;
+
+/// When the paths of one box take about this much memory, they are all forgotten.
+const MAX_BYTES: usize = 128 << 20;
+
+#[derive(Default)]
+pub(super) struct PathCache {
+    resolved: Mutex<FxHashMap<PathKey, Arc<ResolvedPath>>>,
+    bytes: AtomicUsize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct PathKey {
+    pub path: ViewPath,
+    /// The argument of [`Router::enter_lists`](crate::path::Router::enter_lists).
+    pub lists: usize,
+}
+
+impl PathCache {
+    pub fn get(&self, key: &PathKey) -> Option<Arc<ResolvedPath>> {
+        self.resolved.lock().get(key).cloned()
+    }
+
+    /// Keeps `new`, unless another thread was first, and gives the one that is kept.
+    pub fn insert(&self, key: PathKey, new: ResolvedPath) -> Arc<ResolvedPath> {
+        let mut resolved = self.resolved.lock();
+        let bytes = (4 << 10) + 256 * key.path.len();
+        if self.bytes.fetch_add(bytes, Ordering::Relaxed) > MAX_BYTES {
+            resolved.clear();
+            self.bytes.store(bytes, Ordering::Relaxed);
+        }
+        resolved.entry(key).or_insert(new.into()).clone()
+    }
+
+    /// Counts memory that a cached path has come to hold.
+    pub fn add_bytes(&self, bytes: usize) {
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+/// A path that has been checked against the shape of a box.
+pub(crate) struct ResolvedPath {
+    pub(super) path: ViewPath,
+    pub(super) route: Route,
+    /// Where the first level leads: the outermost list that it selects, or the one part.
+    pub(super) head: Cursor,
+    /// For a kernel's argument. None for the whole box.
+    pub(super) binding: Option<ArgumentBinding>,
+    // The rest is found when a call first needs it.
+    pub(super) leaves: OnceLock<SelectedLeaves>,
+    pub(super) subtree: OnceLock<Arc<SubtreeShape>>,
+    pub(super) row_ends: OnceLock<Arc<RowEnds>>,
+}
+
+impl ResolvedPath {
+    /// How many lists deep the selected parts lie.
+    pub(super) fn depth(&self) -> usize {
+        self.route.levels.len() - 1
+    }
+
+    pub(super) fn last_level(&self) -> &Level {
+        &self.route.levels[self.depth()]
+    }
+
+    /// What the innermost lists hold.
+    pub(super) fn leaf(&self) -> &Place {
+        &self.last_level().place
+    }
+}
+
+/// The parts that a path selects, and the lists that its ranges group them in.
+pub(super) struct SelectedLeaves {
+    /// The lengths of the lists at each depth.
+    pub lens: Vec<Vec<u32>>,
+    pub selection: Arc<Selection>,
+}
+
+/// Where each of some ragged rows would end, were they laid end to end: `[2, 0, 3]` gives `[2, 2, 5]`.
+pub(crate) struct RowEnds {
+    pub(super) storage: Storage,
+    pub(super) rows: u32,
+    pub(super) total: u32,
+}

@@ -1,0 +1,67 @@
+//! Finding [`RowEnds`] on the device, so that the lengths of ragged rows need not visit the host.
+//!
+//! `run_ragged` starts a thread for each inner element, which finds its row by a binary search of the ends.
+
+use std::sync::Arc;
+
+use super::kernels::{SelectionKernel, scan};
+use super::path_cache::RowEnds;
+use super::raw_view::RawView;
+use crate::Result;
+use crate::error::Limit;
+use crate::runtime::{BoxId, Context, Download, Fetch, Storage, Work};
+use crate::units::{WordAddress, WordRange};
+
+/// The sums saturate at `u32::MAX`, so that total stands for any larger one.
+const TOTAL: Limit = Limit {
+    max: u32::MAX as u64 - 1,
+    unit: "or more elements",
+    remedy: "take fewer rows at a time",
+};
+
+impl RowEnds {
+    /// Memory for the ends of this many rows. The caller puts their lengths at its start.
+    pub(super) fn allocate(context: &Context, rows: u32) -> Result<Storage> {
+        context.allocate(scan::words_for(rows), || "there are too many rows".into())
+    }
+
+    /// Adds up the lengths that `work` puts in `storage`, and waits for their total. If they are values of
+    /// a box, `read_from` names it, and a fault that marks it is reported.
+    pub(super) async fn from_lengths(
+        context: &Arc<Context>,
+        mut work: Work,
+        storage: Storage,
+        rows: u32,
+        read_from: Option<&BoxId>,
+    ) -> Result<Self> {
+        scan::running_sums(context, &mut work, &storage, rows)?;
+        let last = vec![WordRange::new(WordAddress(storage.words - 1), 1)];
+        let download = Download::of_ranges(context, work, &storage, last, Fetch::Streamed)?;
+        if let Some(id) = read_from {
+            context.report_fault(id, &download.submission).await?;
+        }
+        let total = download.to_vec().await?[0];
+        TOTAL.check(total.into(), || "the rows are too long in all".into())?;
+        Ok(Self { storage, rows, total })
+    }
+}
+
+impl RawView<'_> {
+    /// The ends of the rows of a list of lists.
+    pub async fn row_ends(&self) -> Result<Arc<RowEnds>> {
+        let mut resolver = self.resolver()?;
+        let resolved = resolver.resolve_lists(&self.path, 2).await?;
+        if let Some(ends) = resolved.row_ends.get() {
+            return Ok(ends.clone());
+        }
+        let rows = resolver.select_level(&resolved, 1, &mut Vec::new()).await?;
+        let context = &self.raw_box.context;
+        let lens = RowEnds::allocate(context, rows.count)?;
+        let mut work = Work::default();
+        let kernel = SelectionKernel::new("lengths", &rows);
+        kernel.run_on_words(&mut work, self.raw_box, &lens, rows.count, rows.count)?;
+        self.raw_box.paths.add_bytes(4 * rows.count as usize);
+        let ends = RowEnds::from_lengths(context, work, lens, rows.count, None).await?;
+        Ok(resolved.row_ends.get_or_init(|| ends.into()).clone())
+    }
+}

@@ -1,0 +1,200 @@
+//! A value on the device, of any type.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::allocator::RowAllocator;
+use super::mirror::Mirror;
+use super::path_cache::PathCache;
+use super::shape_cache::{ShapeCache, ShapeRecorder};
+use super::upload::RowUpload;
+use crate::host::CountedValue;
+use crate::path::WrittenColumn;
+use crate::runtime::{BoxId, Context, Download, Fetch, Storage, Uploader, Work};
+use crate::schema::{Plan, Tables, Ty};
+use crate::units::{WordAddress, WordRange};
+use crate::{Error, Result};
+
+pub(crate) struct RawBox {
+    pub context: Arc<Context>,
+    /// It may be larger than the tables, after an upload of a smaller value.
+    pub(super) storage: Storage,
+    pub(super) tables: Tables,
+    /// What faults know the box by.
+    pub(super) id: BoxId,
+    pub(super) shape: ShapeCache,
+    pub(super) paths: Arc<PathCache>,
+    pub(super) allocator: RowAllocator,
+    /// Whether a change of shape stopped part way, so that it holds a mixture of two values.
+    pub(super) is_broken: bool,
+    /// Whether the device has written to it, and so may have left invalid text or tags.
+    may_be_invalid: AtomicBool,
+    /// Only for a value that the host holds too.
+    pub(super) mirror: Option<Mutex<Mirror>>,
+}
+
+/// Names a value in the error for one that exceeds the device's limit.
+pub(super) fn too_large(plan: &Plan) -> impl FnOnce() -> String {
+    || format!("this `{}` is too large for the device", plan.root)
+}
+
+/// Zeroed memory for these tables.
+pub(super) fn allocate(context: &Context, tables: &Tables) -> Result<Storage> {
+    context.allocate(tables.words.into(), too_large(tables.plan))
+}
+
+impl RawBox {
+    /// Uploads a value.
+    pub fn new(context: &Arc<Context>, value: &CountedValue<'_>) -> Result<Self> {
+        Self::with_mirror(context, value, None)
+    }
+
+    /// Uploads a value that will be written back. See [`Mirror`].
+    pub fn mirrored(context: &Arc<Context>, value: &CountedValue<'_>) -> Result<Self> {
+        Self::with_mirror(context, value, Some(Mutex::default()))
+    }
+
+    fn with_mirror(
+        context: &Arc<Context>,
+        value: &CountedValue<'_>,
+        mirror: Option<Mutex<Mirror>>,
+    ) -> Result<Self> {
+        let tables = Tables::new(value.plan, &value.rows)?;
+        let mut new = Self { mirror, ..Self::zeroed(context, tables.clone())? };
+        new.upload_to(value, tables, new.storage.clone())?;
+        Ok(new)
+    }
+
+    /// A box whose words are all zero.
+    pub(super) fn zeroed(context: &Arc<Context>, tables: Tables) -> Result<Self> {
+        Ok(Self {
+            context: context.clone(),
+            storage: allocate(context, &tables)?,
+            id: BoxId::default(),
+            shape: ShapeCache::zeroed(&tables, |_| false),
+            paths: Arc::default(),
+            allocator: RowAllocator::full(&tables),
+            is_broken: false,
+            may_be_invalid: false.into(),
+            mirror: None,
+            tables,
+        })
+    }
+
+    /// Uploads a new value, into the same memory if it fits and the application cannot still use that.
+    pub fn upload(&mut self, value: &CountedValue<'_>) -> Result<()> {
+        let tables = Tables::new(value.plan, &value.rows)?;
+        let is_reusable = tables.words <= self.storage.words && !self.storage.is_lent();
+        let storage =
+            if is_reusable { self.storage.clone() } else { allocate(&self.context, &tables)? };
+        self.upload_to(value, tables, storage)
+    }
+
+    fn upload_to(&mut self, value: &CountedValue<'_>, tables: Tables, to: Storage) -> Result<()> {
+        let context = self.context.clone();
+        // An uploader takes its memory when it is made, so running out leaves the box as it was.
+        let is_direct = context.may_send_directly(&to)?;
+        let uploader =
+            (!is_direct).then(|| Uploader::new(&context, tables.words.into())).transpose()?;
+        self.is_broken |= to.is_same(&self.storage);
+
+        let recorder = ShapeRecorder::new(&tables);
+        let mirror = self.mirror.as_ref().map(|_| Mutex::new(Mirror::new(value, &tables)));
+        let upload = RowUpload {
+            value,
+            regions: tables.regions.iter().copied().map(Some).collect(),
+            observer: &|table, first, rows| {
+                recorder.record(table, first, rows);
+                if let Some(mirror) = &mirror {
+                    mirror.lock().record(table, first, rows);
+                }
+            },
+        };
+        match uploader {
+            Some(uploader) => uploader.send_parts(&to, &upload)?,
+            None => context.send_directly(&to, &upload)?,
+        }
+
+        let shape = recorder.finish();
+        self.allocator = RowAllocator::new(&tables, value.rows.iter().copied());
+        self.set_shape(tables, to, shape);
+        self.mirror = mirror;
+        self.may_be_invalid = false.into();
+        Ok(())
+    }
+
+    /// Ends a change of shape, and forgets the paths that were resolved for the old one.
+    pub(super) fn set_shape(&mut self, tables: Tables, storage: Storage, shape: ShapeCache) {
+        self.tables = tables;
+        self.storage = storage;
+        self.shape = shape;
+        self.paths = Arc::default();
+        self.is_broken = false;
+    }
+
+    pub fn plan(&self) -> &'static Plan {
+        self.tables.plan
+    }
+
+    pub fn ty(&self) -> Ty {
+        self.tables.plan.root
+    }
+
+    pub fn size_in_bytes(&self) -> u64 {
+        4 * u64::from(self.storage.words)
+    }
+
+    /// Fails if the box holds no whole value.
+    pub fn check(&self) -> Result<()> {
+        let refusal = "the box holds no value, since an `upload` or `replace` into it failed part \
+                       way; `upload` a whole value to use it again";
+        if self.is_broken { Err(Error::usage(refusal)) } else { Ok(()) }
+    }
+
+    pub(super) fn may_be_invalid(&self) -> bool {
+        self.may_be_invalid.load(Ordering::Relaxed)
+    }
+
+    /// Notes that the device may store to these columns. They are worked out only if there is a mirror.
+    pub(super) fn note_written(&self, columns: impl FnOnce() -> Vec<WrittenColumn>) {
+        self.may_be_invalid.store(true, Ordering::Relaxed);
+        if let Some(mirror) = &self.mirror {
+            mirror.lock().note_written(columns());
+        }
+    }
+
+    /// Copies the box on the device.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.check()?;
+        let clone = Self {
+            shape: self.shape.clone(),
+            allocator: self.allocator.without_free_rows(&self.tables),
+            may_be_invalid: self.may_be_invalid().into(),
+            ..Self::zeroed(&self.context, self.tables.clone())?
+        };
+        let mut work = Work::default();
+        work.copy(&self.storage, self.all_words(), &clone.storage, WordAddress::ZERO);
+        work.inherit_faults(&self.id, &clone.id);
+        self.context.push(work)?;
+        Ok(clone)
+    }
+
+    pub(super) fn all_words(&self) -> WordRange {
+        WordRange::first(self.tables.words)
+    }
+
+    /// Starts to download every word, for a reader that goes down all the columns at once.
+    pub(super) fn download(&self, fetch: Fetch) -> Result<Download> {
+        self.check()?;
+        let columns: Vec<_> = self.tables.columns().collect();
+        let all = vec![self.all_words()];
+        Download::start(&self.context, Work::default(), &self.storage, all, &columns, fetch)
+    }
+
+    /// Starts to download some ranges, to be read in order.
+    pub(super) fn download_ranges(&self, ranges: Vec<WordRange>) -> Result<Download> {
+        Download::of_ranges(&self.context, Work::default(), &self.storage, ranges, Fetch::Streamed)
+    }
+}

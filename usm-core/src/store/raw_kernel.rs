@@ -1,0 +1,142 @@
+//! A user's kernel, of any signature: choosing the pipeline for a call, and starting it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::argument::{PreparedArgument, refuse_lost_stores};
+use super::call::Call;
+use super::path_cache::RowEnds;
+use super::raw_view::RawView;
+use crate::compiler::{CompileGoal, EntryKind, Program};
+use crate::path::SpecializationKey;
+use crate::runtime::grid::{self, Grids};
+use crate::runtime::{CompiledKernel, Context, Work};
+use crate::schema::Ty;
+use crate::{Error, Result};
+
+pub(crate) struct RawKernel {
+    pub context: Arc<Context>,
+    compiled: CompiledKernel,
+    /// The lowered source for arguments that are whole boxes.
+    pub wgsl: String,
+}
+
+/// The threads of a run, checked against the kernel's kind of entry point.
+pub(crate) struct Launch {
+    grids: Grids,
+    ragged: Option<Arc<RowEnds>>,
+}
+
+impl RawKernel {
+    pub fn new(
+        context: &Arc<Context>,
+        source: &str,
+        function: &str,
+        types: Vec<Ty>,
+    ) -> Result<Self> {
+        context.driver.probe()?;
+        let goal = CompileGoal::Kernel(function);
+        let compiled =
+            CompiledKernel::new(Program::new(source, types, goal, context.target.clone())?);
+        let key = SpecializationKey::of_whole_boxes(&compiled.program.arguments)?;
+        let lowered = compiled.program.lower(&key)?;
+        let wgsl = lowered.wgsl.clone();
+        match compiled.build(&context.driver, &key, lowered) {
+            // Too many bindings is no error yet: arguments that share a box, or come by value, take fewer.
+            Ok(_) | Err(Error::TooLarge { .. }) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(Self { context: context.clone(), compiled, wgsl })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.compiled.program.name
+    }
+
+    /// A thread for each index below `sizes`, which has one to three axes.
+    pub fn over_indices(&self, sizes: &[usize]) -> Result<Launch> {
+        let counts = ["a count of one axis", "a count of two axes", "a count of three axes"];
+        self.expect(EntryKind::Run(sizes.len() as u32), counts[sizes.len() - 1])?;
+        Ok(Launch { grids: self.cover(sizes)?, ragged: None })
+    }
+
+    /// A thread for each inner element of a list of lists.
+    pub async fn over_ragged(&self, rows: &RawView<'_>) -> Result<Launch> {
+        self.expect(EntryKind::Run(2), "`run_ragged`, which gives a `vec2u`")?;
+        self.context.owns(&rows.raw_box.context)?;
+        let ends = rows.row_ends().await?;
+        Ok(Launch { grids: self.cover(&[ends.total as usize])?, ragged: Some(ends) })
+    }
+
+    /// Exactly these workgroups.
+    pub fn over_workgroups(&self, workgroups: [u32; 3]) -> Result<Launch> {
+        self.expect(EntryKind::Compute, "`dispatch`")?;
+        Ok(Launch { grids: grid::exactly(workgroups, self.max_workgroups())?, ragged: None })
+    }
+
+    fn max_workgroups(&self) -> u32 {
+        self.context.driver.limits.max_compute_workgroups_per_dimension
+    }
+
+    fn cover(&self, sizes: &[usize]) -> Result<Grids> {
+        grid::cover(sizes, self.context.target.workgroup, self.max_workgroups())
+    }
+
+    /// Fails unless the function is of this kind. `call` names the way that it was started.
+    fn expect(&self, kind: EntryKind, call: &str) -> Result<()> {
+        let remedy = match self.compiled.program.entry_kinds().next() {
+            own if own == Some(kind) => return Ok(()),
+            Some(EntryKind::Run(1)) => "its index is a `u32`, so `run` it with one number",
+            Some(EntryKind::Run(2)) => "its index is a `vec2u`, so `run` it with `[x, y]`",
+            Some(EntryKind::Run(_)) => "its index is a `vec3u`, so `run` it with `[x, y, z]`",
+            _ => "it is marked `@compute`, so `dispatch` it and do not `run` it",
+        };
+        Err(Error::usage(format!("`{}` cannot start with {call}: {remedy}", self.name())))
+    }
+
+    /// Adds the run to usm's batch, or else to the application's `encoder`.
+    pub fn start(
+        &self,
+        launch: &Launch,
+        arguments: &[PreparedArgument<'_>],
+        encoder: Option<&mut wgpu::CommandEncoder>,
+    ) -> Result<()> {
+        let Self { context, compiled, .. } = self;
+        let mut call = Call::default();
+        for argument in arguments {
+            match argument {
+                PreparedArgument::Inline { ty, words } => call.add_inline(*ty, words),
+                PreparedArgument::InPlace { raw_box, view } => {
+                    call.add_box(raw_box, view.as_ref().and_then(|view| view.binding.as_ref()));
+                }
+                PreparedArgument::Uploaded(raw_box) | PreparedArgument::Borrowed(raw_box) => {
+                    call.add_box(raw_box, None);
+                }
+            }
+        }
+        if let Some(ends) = &launch.ragged {
+            call.set_ragged(&ends.storage, ends.rows);
+        }
+
+        let mut pipeline = compiled.pipeline(&context.driver, &call.key)?;
+        if call.gains_by_prepass(&pipeline.module.lowered, &launch.grids) {
+            call.key.prepass = true;
+            context.counters.prepass_runs.fetch_add(1, Ordering::Relaxed);
+            pipeline = compiled.pipeline(&context.driver, &call.key)?;
+        }
+        let lowered = &pipeline.module.lowered;
+        refuse_lost_stores(&compiled.program, lowered, arguments)?;
+        for (argument, writes) in arguments.iter().zip(&lowered.writes) {
+            if writes.first_store.is_some() {
+                argument.note_written(writes);
+            }
+        }
+
+        let mut work = Work::default();
+        call.launch(&mut work, &compiled.program, &pipeline, &launch.grids);
+        match encoder {
+            Some(encoder) => context.record(encoder, work, call.storages()),
+            None => context.push(work),
+        }
+    }
+}

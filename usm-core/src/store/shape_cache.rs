@@ -1,0 +1,185 @@
+//! The lengths and links that the host remembers of a box, so that most paths need no round trip.
+//!
+//! A copy of all of them would cost as much memory as the data. So the cache keeps three things, which it
+//! learns as the rows are uploaded:
+//!
+//! - the root's row;
+//! - each small table that has lengths or links;
+//! - for a table of lists that all have one length and follow each other, as a grid's rows do, just that
+//!   length and the first start: `[0, 4], [4, 4], [8, 4], ..` is `UniformRows { start: 0, len: 4 }`.
+//!
+//! Kernels cannot change a length or a link, so the cache stays true until the host changes the shape.
+
+use parking_lot::Mutex;
+
+use crate::path::MAX_CACHED_ROOT_WORDS;
+use crate::schema::{PerTable, Region, TableId, Tables, TypeKind};
+use crate::units::{RowIndex, WordAddress, WordRange};
+
+/// The words of the largest table that is cached whole.
+const MAX_TABLE_WORDS: u32 = 16 << 10;
+
+/// A table of lists that have one length and follow each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct UniformRows {
+    /// The first element of the first list.
+    pub start: RowIndex,
+    pub len: u32,
+}
+
+impl UniformRows {
+    /// The two words of one list: its first element, and its length.
+    fn header(self, row: u32) -> [u32; 2] {
+        [self.start.0.wrapping_add(row.wrapping_mul(self.len)), self.len]
+    }
+}
+
+/// A copy of adjacent words. The values among them may be stale; the lengths and links are not.
+#[derive(Clone)]
+struct CachedWords {
+    start: WordAddress,
+    words: Vec<u32>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct ShapeCache {
+    /// In order of address.
+    copies: Vec<CachedWords>,
+    pub uniform_rows: PerTable<Option<UniformRows>>,
+}
+
+/// All the words of a table.
+fn words_of(region: Region) -> WordRange {
+    let last = region.extents(RowIndex::ZERO, region.rows).last();
+    WordRange { start: region.base, end: last.map_or(region.base, |extent| extent.end) }
+}
+
+impl ShapeCache {
+    /// Zeros for the root's row, and for each small table with lengths or links that is `wanted`.
+    pub fn zeroed(tables: &Tables, wanted: impl Fn(TableId) -> bool) -> Self {
+        let mut copies = Vec::new();
+        for (id, table) in tables.plan.tables.iter_enumerated() {
+            let row = table.ty.row();
+            let all = words_of(tables.regions[id]);
+            let is_root = id == TableId::ROOT;
+            let is_only_the_root = is_root && u64::from(all.len()) == row.words();
+            let len = if all.len() <= MAX_TABLE_WORDS && (wanted(id) || is_only_the_root) {
+                all.len() as usize
+            } else if is_root && row.words() <= MAX_CACHED_ROOT_WORDS {
+                row.words() as usize
+            } else {
+                0
+            };
+            if len > 0 && !row.structure.is_empty() {
+                copies.push(CachedWords { start: all.start, words: vec![0; len] });
+            }
+        }
+        Self { copies, uniform_rows: tables.regions.iter().map(|_| None).collect() }
+    }
+
+    /// The cache for the same rows, after they have moved from the tables `old` to the larger `new`.
+    pub fn relocated(&self, old: &Tables, new: &Tables) -> Self {
+        let was_whole = |table: TableId| {
+            let all = words_of(old.regions[table]);
+            all.is_empty() || self.range(all).is_some()
+        };
+        let mut cache = Self::zeroed(new, was_whole);
+        cache.uniform_rows = self.uniform_rows.clone();
+        let root_row = WordRange::first(old.regions[TableId::ROOT].bytes / 4);
+        for (from, to) in old.moves_to(new).chain([(root_row, WordAddress::ZERO)]) {
+            if let Some(words) = self.range(from) {
+                cache.update(to, words);
+            }
+        }
+        cache
+    }
+
+    fn range(&self, range: WordRange) -> Option<&[u32]> {
+        let after = self.copies.partition_point(|copy| copy.start <= range.start);
+        let copy = self.copies.get(after.checked_sub(1)?)?;
+        copy.words.get((range.start - copy.start) as usize..(range.end - copy.start) as usize)
+    }
+
+    /// The length or link at `address`, if it is cached.
+    pub fn word(&self, tables: &Tables, address: WordAddress) -> Option<u32> {
+        if address.0 < tables.words
+            && let Some([word]) = self.range(WordRange::new(address, 1))
+        {
+            return Some(*word);
+        }
+        self.uniform_rows.iter().zip(&tables.regions).find_map(|(uniform, region)| {
+            let word = address.0.checked_sub(region.base.0)?;
+            let header = uniform.filter(|_| word / 2 < region.rows)?.header(word / 2);
+            Some(header[word as usize % 2])
+        })
+    }
+
+    /// Notes that these words have been uploaded to `address`.
+    pub fn update(&mut self, address: WordAddress, words: &[u32]) {
+        for copy in &mut self.copies {
+            let cached =
+                copy.words.iter_mut().skip(address.index().saturating_sub(copy.start.index()));
+            let uploaded = words.iter().skip(copy.start.index().saturating_sub(address.index()));
+            cached.zip(uploaded).for_each(|(cached, word)| *cached = *word);
+        }
+    }
+}
+
+/// Fills a [`ShapeCache`] from rows as they are uploaded, in any order and on any thread.
+pub(super) struct ShapeRecorder<'a> {
+    tables: &'a Tables,
+    is_cached: PerTable<bool>,
+    state: Mutex<RecordedShape>,
+}
+
+struct RecordedShape {
+    cache: ShapeCache,
+    /// Whether all the rows of a table so far fit its entry in `uniform_rows`.
+    may_be_uniform: PerTable<bool>,
+}
+
+impl<'a> ShapeRecorder<'a> {
+    /// For a whole new value.
+    pub fn new(tables: &'a Tables) -> Self {
+        Self::starting_from(tables, ShapeCache::zeroed(tables, |_| true), true)
+    }
+
+    /// For new rows of a value. It sees too few of a table's rows to call them uniform.
+    pub fn extending(tables: &'a Tables, cache: ShapeCache) -> Self {
+        Self::starting_from(tables, cache, false)
+    }
+
+    fn starting_from(tables: &'a Tables, cache: ShapeCache, may_be_uniform: bool) -> Self {
+        let all = tables.regions.iter().map(|region| words_of(*region));
+        let is_cached = all.map(|all| !all.is_empty() && cache.range(all).is_some()).collect();
+        let may_be_uniform = tables.regions.iter().map(|_| may_be_uniform).collect();
+        Self { tables, is_cached, state: Mutex::new(RecordedShape { cache, may_be_uniform }) }
+    }
+
+    /// Notes whole `rows` of a table, from row `first` on.
+    pub fn record(&self, table: TableId, first: RowIndex, rows: &[u32]) {
+        let has_root = table == TableId::ROOT && first == RowIndex::ZERO;
+        if self.is_cached[table] || has_root {
+            let cache = &mut self.state.lock().cache;
+            let update = |address, words: &[u32]| cache.update(address, words);
+            self.tables.regions[table].scatter(first, rows, &mut Vec::new(), update);
+        }
+        if let TypeKind::List(_) = self.tables.plan.tables[table].ty.bare().kind()
+            && let [start, len, ..] = *rows
+        {
+            let start = RowIndex(start.wrapping_sub(first.0.wrapping_mul(len)));
+            let uniform = UniformRows { start, len };
+            let mut headers = rows.as_chunks().0.iter().zip(first.0..);
+            let fits = len > 0 && headers.all(|(header, row)| *header == uniform.header(row));
+
+            let RecordedShape { cache, may_be_uniform } = &mut *self.state.lock();
+            let so_far = &mut cache.uniform_rows[table];
+            may_be_uniform[table] &= fits && so_far.is_none_or(|so_far| so_far == uniform);
+            *so_far = may_be_uniform[table].then_some(uniform);
+        }
+    }
+
+    pub fn finish(self) -> ShapeCache {
+        self.state.into_inner().cache
+    }
+}

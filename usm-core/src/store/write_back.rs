@@ -1,0 +1,60 @@
+//! Bringing the host's value up to date from the columns that the device may have written.
+
+use super::raw_box::RawBox;
+use crate::Result;
+use crate::host::RowSource;
+use crate::runtime::Fetch;
+use crate::units::WordAddress;
+
+impl RawBox {
+    /// Whether the box has a mirror, and may differ from it.
+    pub fn has_written(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| !mirror.lock().written.is_empty())
+    }
+
+    /// Reports any fault, and then has `update` read the value, unless nothing may have been written.
+    pub async fn write_back(
+        &mut self,
+        update: &mut dyn FnMut(RowSource<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(mirror) = self.mirror.as_mut().map(|mirror| mirror.get_mut()) else {
+            return Ok(());
+        };
+        let ranges = mirror.written_words(&self.tables);
+        let is_whole = mirror.image.is_none() && !ranges.is_empty();
+        // The application's commands may yet write what they were lent, so that must stay listed.
+        let is_lent = self.storage.is_lent();
+        self.context.collect_faults(&self.id);
+        let download = if is_whole {
+            self.download(Fetch::Streamed)?
+        } else {
+            self.download_ranges(ranges.clone())?
+        };
+        self.context.report_fault(&self.id, &download.submission).await?;
+
+        let Some(mirror) = self.mirror.as_mut().map(|mirror| mirror.get_mut()) else {
+            return Ok(());
+        };
+        if let Some(image) = &mut mirror.image {
+            let mut position = WordAddress::ZERO;
+            for range in &ranges {
+                download.read(position, &mut image.words_mut()[range.indices()]).await?;
+                position += range.len();
+            }
+        }
+        let source = match &mirror.image {
+            Some(image) => image.source(),
+            None => RowSource::new(&self.tables, &download, true),
+        };
+        let written = mirror.written_segments(self.tables.plan);
+        let strict = RowSource { written: written.as_ref(), ..source };
+        let result = if ranges.is_empty() { Ok(()) } else { update(strict) };
+        // A store to borrowed data cannot be written back. It is reported this once, and a second pass
+        // that ignores it leaves the rest of the value usable.
+        let is_up_to_date = result.is_ok() || written.is_some() && update(source).is_ok();
+        if is_up_to_date && !is_lent {
+            mirror.written.clear();
+        }
+        result
+    }
+}
