@@ -6,10 +6,12 @@
 //! impl<N: Number> View<'_, Vec<N>> {
 //!     pub fn min(&self) -> Result<Option<N>> {
 //!         let bits = self.block_on(self.raw.extreme(N::SCALAR, Extreme::Min))?;
-//!         Ok(bits.map(N::from_bits))
+//!         Ok(bits.map(|bits| N::from_bits(bits, Sealed)))
 //!     }
 //! }
 //! ```
+//!
+//! Start at `gpu.rs`. The calls on views are in `view.rs`, `write.rs` and `reduce.rs`.
 //!
 //! Whatever is `pub` here is promised to users for good. The traits are sealed, so that they can grow.
 

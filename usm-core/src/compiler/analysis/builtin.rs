@@ -2,16 +2,18 @@
 //!
 //! # Adding a built-in
 //!
-//! 1. Give it an arm in [`Analyzer::builtin`]: its name, its number of arguments and the words for a
-//!    wrong call. A declaration in the source hides it, so a new name breaks no kernel.
+//! 1. Give it an arm in [`Analyzer::builtin`], with its number of arguments and the words for a wrong
+//!    call, and one in [`Analyzer::builtin_on_handle`], with the handle that it takes. A declaration in
+//!    the source hides it, so a new name breaks no kernel.
 //! 2. Write a method that analyzes the other arguments and adds the operation to which the call goes.
 //!    - Most can be written in WGSL on top of the operations that exist. Add those with
-//!      [`Analyzer::add_operation`], and then an [`Action::Composite`] whose text calls them.
-//!      [`Analyzer::value_or`] is a short example, and [`find`](super::find) a long one. If the text
-//!      loops, set `has_loops`.
+//!      [`Analyzer::add_operation`] and [`Analyzer::read_text`], and then their caller with
+//!      [`Analyzer::add_composite`]. [`Analyzer::value_or`] is a short example, and
+//!      [`find`](super::find) a long one. If the text loops, set `has_loops`. A number that a composite
+//!      gives cannot be assigned to, and a kernel that has a composite has no pre-pass.
 //!    - One that needs a new kind of access to memory needs a new [`Action`], and its code in `emit`.
 //! 3. If its text uses one of WGSL's built-ins, see that [`names`](super::names) lists that as needed.
-//! 4. Describe it in the manual, and test it in `tests/kernels`.
+//! 4. Describe it in `docs/kernels.md`, and test it in `tests/kernels`.
 //!
 //! ```text
 //! value_or(node.limit, 0)     $9$($5$(node, 5u), 0, 9u)
@@ -223,8 +225,9 @@ impl<'a> Analyzer<'a> {
         self.add_composite(text, option, result, span)
     }
 
-    /// Adds the operation whose function has this `text`, from its parameters on. Nothing flows through
-    /// a composite itself, so its `result` must come from the operations that it calls.
+    /// Adds the operation whose function has this `text`, from its parameters on. The solver does not
+    /// look inside a composite, so `result` must be that of an operation which the text calls, or a node
+    /// that those flow into.
     pub(super) fn add_composite(
         &mut self,
         text: String,

@@ -105,8 +105,8 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    /// Recognises a counted loop. Call it after the body and before the step, so that any change to the
-    /// counter which has been seen is one too many.
+    /// Recognises a counted loop. Call it after the body and before the step: then the counter's
+    /// `changes` are those that the body makes, and there must be none.
     fn counted_loop(&self, looped: &'a Loop) -> Option<CountedLoop<'a>> {
         let (Statement::Declare(_, counter), Statement::Assign(step)) =
             (&looped.init, &looped.step)

@@ -117,7 +117,8 @@ impl Reader<'_> {
             ));
         }
         let pointer = pointer.clone();
-        // It was built for a place that had no allocation, so it counts as replacing this one's.
+        // The pointer was built for a place that had none before. This place had `old`, so record the
+        // pointer as what replaces `old`: other holders of `old` are then given it too.
         if let Some(old) = old
             && !may_borrow
             && origin.is_none()

@@ -11,9 +11,14 @@
 //!
 //! A scattered collection is uploaded as a temporary `Vec` of `Inline` references to its elements,
 //! which `deep_count` gives to `Counter::keep_temporary` and `deep_write` gets from
-//! `Writer::next_temporary`. A new type also implements `probe::List` if `at![]` should index it,
-//! and sets `Field::fixed` on any part whose order kernels must not break, as a map does for its
-//! keys.
+//! `Writer::next_temporary`. So it sets `COUNTED`. It is described in one of two ways:
+//!
+//! - As a list, like `VecDeque`, if kernels and views may index it and store to its elements. It then
+//!   implements `probe::List`.
+//! - As a record that holds a list with `Field::fixed`, like a map's keys, if stores would break its
+//!   order. It then has the flag `RESHAPED`, and a search in kernels needs what `RecordKind::Map` gets.
+//!
+//! `api/write.rs` lists the types that `fill` takes, and `atomic.rs` those that `#[deep(atomic)]` does.
 //!
 //! Every impl here keeps the promises of [`DeviceDeep`](super::DeviceDeep) in the same way: what it
 //! gives the counter is borrowed from the value, or is a temporary that the counter keeps.

@@ -11,6 +11,9 @@ use crate::units::WordRange;
 const MAX_WORKGROUPS: u32 = 2048;
 
 /// How two partial results, of 64 bits each, become one.
+///
+/// A new variant needs its [`wgsl`](Self::wgsl), a [`mode`](Self::mode) of its own, and its `IDENTITY` in
+/// `reduce.wgsl` unless that is zero. One that uses `f64` needs the directive in [`partial_results`].
 #[derive(Clone, Copy)]
 pub(in crate::store) enum Combine {
     /// The lesser of two *keys*: bits that order as the numbers do. With `is_reversed` they order the

@@ -1,10 +1,15 @@
 // Each workgroup reduces some of the selected numbers to 64 bits, always in the same order. `reduce.rs`
-// supplies `combine`. The first operand is xor-ed into each key, and the second counts the blocks.
+// supplies `combine`.
+//
+// `MODE` is three times the operation's number, plus 0 for unsigned numbers, 1 for signed, 2 for floats.
+// `args.operands.x` is xor-ed into each key: all ones turns the minimum into the maximum.
+// `args.operands.y` is the number of blocks.
 
 const MINIMUM = MODE / 3u == 0u;
 const SIGNED = MODE % 3u == 1u;
 const FLOAT = MODE % 3u == 2u;
 const SIGN = 0x80000000u;
+// What `combine` leaves a value unchanged by. It pads the last block.
 const IDENTITY = vec2(select(0u, 0xffffffffu, MINIMUM));
 
 var<workgroup> partials: array<vec2u, THREADS>;
@@ -26,7 +31,7 @@ fn one(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> vec2u {
     if BYTES == 8u {
         number.y = data[part.at + args.pitch];
     } else {
-        // Arithmetic limits a reduction before memory does, so this is a constant where it can be.
+        // The kernel is bound by arithmetic, so for whole words the offset is kept a constant.
         let offset = select(0u, part.first * 8u, BYTES < 4u);
         let extended = extractBits(bitcast<i32>(number.x), offset, BYTES * 8u);
         let signed = bitcast<vec2u>(vec2(extended, extended >> 31u));
