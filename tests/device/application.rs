@@ -141,7 +141,7 @@ pub fn dispatch(
 
 /// The bytes of all buffers and textures on the device, where the back end counts them.
 pub fn allocated(gpu: &Gpu) -> Option<u64> {
-    Some(gpu.device().generate_allocator_report()?.total_allocated_bytes)
+    usm_core::__private::allocated_bytes(gpu)
 }
 
 /// Whether [`allocated`] gives a figure. If not, says that the test, or that check, is skipped.

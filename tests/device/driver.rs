@@ -3,7 +3,7 @@
 //! [`alone`].
 #![allow(unsafe_code, reason = "wgpu offers no safe way to stand between it and the driver")]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, c_void};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
@@ -15,6 +15,10 @@ use crate::common::{Gpu, adapter, needs, process};
 
 struct State {
     blocks: BTreeMap<vk::DeviceMemory, u64>,
+    /// The blocks that were allocated for one buffer.
+    dedicated: BTreeSet<vk::DeviceMemory>,
+    /// Whether such a block starts full of ones. Only memory that the host can map may.
+    dirties_dedicated: bool,
     cap: u64,
     lost: bool,
     stalled: bool,
@@ -29,6 +33,8 @@ static REAL: OnceLock<ash::Device> = OnceLock::new();
 fn state() -> MutexGuard<'static, State> {
     static STATE: Mutex<State> = Mutex::new(State {
         blocks: BTreeMap::new(),
+        dedicated: BTreeSet::new(),
+        dirties_dedicated: false,
         cap: u64::MAX,
         lost: false,
         stalled: false,
@@ -42,6 +48,11 @@ fn state() -> MutexGuard<'static, State> {
 pub fn leave_room(bytes: u64) {
     let mut state = state();
     state.cap = bytes.saturating_add(state.blocks.values().sum());
+}
+
+/// How many blocks of memory each belong to one buffer.
+pub fn dedicated_blocks() -> usize {
+    state().dedicated.len()
 }
 
 /// Runs the calling test in a process of its own, where there is a Vulkan device to stand in for.
@@ -120,15 +131,30 @@ stand_ins! {
             return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
         }
         let result = real();
-        if result == vk::Result::SUCCESS {
-            // SAFETY: the driver has just written the handle.
-            state.blocks.insert(unsafe { *block }, size);
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+        // SAFETY: the driver has just written the handle, and `info` starts a valid chain.
+        let (block, next) = unsafe { (*block, (*info).p_next.cast::<vk::BaseInStructure>().as_ref()) };
+        state.blocks.insert(block, size);
+        if next.is_some_and(|next| next.s_type == vk::StructureType::MEMORY_DEDICATED_ALLOCATE_INFO) {
+            state.dedicated.insert(block);
+            if state.dirties_dedicated {
+                let real = REAL.get().unwrap();
+                // SAFETY: the block is new, has `size` bytes, and can be mapped.
+                unsafe {
+                    let bytes = real.map_memory(block, 0, size, Default::default()).unwrap();
+                    bytes.write_bytes(0xff, size as usize);
+                    real.unmap_memory(block);
+                }
+            }
         }
         result
     };
 
     c"vkFreeMemory": fn fp_v1_0.free_memory(device: vk::Device, block: vk::DeviceMemory, callbacks: Callbacks) = |real| {
         state().blocks.remove(&block);
+        state().dedicated.remove(&block);
         real()
     };
 
@@ -181,6 +207,7 @@ pub fn open() -> Gpu {
     };
     let owner = pollster::block_on(adapter().request_device(&wish)).unwrap();
     let kept = owner.clone();
+    state().dirties_dedicated = adapter().get_info().device_type == wgpu::DeviceType::Cpu;
     // SAFETY: the second device has the handle, adapter, extensions, features and queue of `owner`,
     // which is never used again and which the second keeps alive. Each stand-in has the signature
     // of the function that it replaces.

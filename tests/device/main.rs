@@ -27,6 +27,8 @@ mod tracer_twin;
 mod adapters;
 mod boxes;
 mod buffers;
+#[cfg(target_os = "linux")]
+mod dedicated;
 mod dropped;
 mod examples;
 #[cfg(target_os = "linux")]

@@ -4,6 +4,7 @@ use std::fs;
 use std::mem::ManuallyDrop;
 
 use anyhow::{Context, Result, ensure};
+use usm_core::__private::allocated_bytes;
 use usm_core::{Gpu, at};
 
 use super::{Bench, kernels};
@@ -100,10 +101,9 @@ fn memory(race: &mut Race<'_>, gpu: &Gpu, graph: &Subject<Graph>) {
     });
     let Some((start, device)) = before else { return };
     let in_wgpu = || {
-        let report = gpu.device().generate_allocator_report();
-        let report =
-            report.ok_or_else(|| Unavailable("wgpu has no allocator report".to_owned()))?;
-        Ok(Outcome::Bytes(report.total_allocated_bytes.saturating_sub(device.size_in_bytes())))
+        let bytes = allocated_bytes(gpu);
+        let bytes = bytes.ok_or_else(|| Unavailable("wgpu has no allocator report".to_owned()))?;
+        Ok(Outcome::Bytes(bytes.saturating_sub(device.size_in_bytes())))
     };
     race.record("usm, buffers beside the box", in_wgpu);
     race.record("usm, resident after trim", || {

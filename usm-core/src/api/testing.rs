@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use super::argument::Signature;
 use super::gpu::Gpu;
 use crate::compiler::{Optimisations, lower_for_any_device};
+use crate::runtime::{AccessPattern, dedicated};
 use crate::{Result, Sealed};
 
 /// The WGSL for a long run of a kernel on whole boxes, on a device that has every feature.
@@ -15,6 +16,21 @@ pub fn lower<S: Signature>(source: &str, function: &str) -> Result<String> {
 /// A new `Gpu` on the same device, with some optimisations turned off.
 pub fn without(gpu: &Gpu, off: Optimisations) -> Gpu {
     Gpu::with_optimisations(gpu.device().clone(), gpu.queue().clone(), Optimisations::all() - off)
+}
+
+/// The memory that a box of this size would get, for a rival to use: its first window, zeroed.
+pub fn box_buffer(gpu: &Gpu, bytes: u64) -> Result<wgpu::Buffer> {
+    let context = gpu.context()?;
+    let what = || "the buffer is too large".into();
+    let storage = context.allocate_for(AccessPattern::Random, bytes.div_ceil(4), what)?;
+    context.flush()?;
+    Ok(wgpu::Buffer::clone(&storage.windows[0].buffer))
+}
+
+/// The bytes of all buffers and textures on the device, where the back end counts them.
+pub fn allocated_bytes(gpu: &Gpu) -> Option<u64> {
+    let report = gpu.device().generate_allocator_report()?;
+    Some(report.total_allocated_bytes + dedicated::total_bytes(gpu.device()))
 }
 
 /// How many runs have had a bounds pre-pass.

@@ -11,8 +11,8 @@ use std::sync::atomic::Ordering;
 use super::context::{Context, PendingFree};
 use super::driver::{Buffer, CAN_BLOCK};
 use super::staging::{StagingBuffer, StagingPool, TransferKind};
-use super::storage::Storage;
-use super::work::MAX_INLINE_WORDS;
+use super::storage::{AccessPattern, Storage};
+use super::work::{MAX_INLINE_WORDS, Work};
 use crate::{Error, Result};
 
 /// Once this much has been dropped, the next allocation submits the open batch, which may hold it.
@@ -21,23 +21,41 @@ const SUBMIT_AT_DROPPED_BYTES: u64 = 4 << 20;
 const MAX_PENDING_FREE_BYTES: u64 = 32 << 20;
 
 impl Context {
-    /// New storage of zeros. `what` starts the error's text if it is too large.
+    /// New storage of zeros, for usm's own tables. `what` starts the error's text if it is too large.
     pub fn allocate(&self, words: u64, what: impl FnOnce() -> String) -> Result<Storage> {
+        self.allocate_for(AccessPattern::Sequential, words, what)
+    }
+
+    /// The same for storage that is read in this way.
+    pub fn allocate_for(
+        &self,
+        pattern: AccessPattern,
+        words: u64,
+        what: impl FnOnce() -> String,
+    ) -> Result<Storage> {
         self.sizes.value.check(words.saturating_mul(4), what)?;
         self.release_dropped()?;
-        let attempt = || Storage::new(&self.driver, &self.sizes, &self.windows, words as u32);
-        match attempt() {
+        let attempt =
+            || Storage::new(&self.driver, &self.sizes, &self.windows, words as u32, pattern);
+        let storage = match attempt() {
             Err(Error::OutOfMemory { .. }) if CAN_BLOCK => {
                 self.drain()?;
                 self.trim();
                 attempt()
             }
             result => result,
+        }?;
+        // Every use of the storage joins the batch after this, or submits the batch first.
+        for range in storage.dedicated_ranges() {
+            let mut work = Work::default();
+            work.clear(&storage, range);
+            self.push(work)?;
         }
+        Ok(storage)
     }
 
     /// Storage with any contents. Up to [`MAX_INLINE_WORDS`], all callers get the same one, so what a
-    /// [`Work`](super::Work) puts there lasts only to the end of that `Work`.
+    /// [`Work`] puts there lasts only to the end of that `Work`.
     pub fn temporary(&self, words: u64) -> Result<Storage> {
         if words <= MAX_INLINE_WORDS as u64 {
             return Ok(self.scratch.clone());

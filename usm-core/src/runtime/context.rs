@@ -16,7 +16,7 @@ use super::faults::{BoxId, RunInfo};
 use super::pipeline::{CompiledKernel, OwnKernelKey};
 use super::queue::Queue;
 use super::staging::StagingPool;
-use super::storage::{Storage, WindowRegistry};
+use super::storage::{AccessPattern, Storage, WindowRegistry};
 use super::submission::Submission;
 use super::watch::FaultSlot;
 use super::work::{MAX_INLINE_WORDS, Work};
@@ -77,6 +77,9 @@ impl Context {
         driver.probe()?;
         let sizes = Sizes::of(&driver.device);
         let windows = Arc::default();
+        let scratch_words = MAX_INLINE_WORDS as u32;
+        let scratch =
+            Storage::new(&driver, &sizes, &windows, scratch_words, AccessPattern::Sequential)?;
         let joins_copies = optimisations.contains(Optimisations::JOINED_COPIES);
         let is_software = driver.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
         Ok(Arc::new(Self {
@@ -87,7 +90,7 @@ impl Context {
             last_retired: AtomicU64::default(),
             busy_polls: CAN_BLOCK && !is_software,
             staging: StagingPool::new(&driver),
-            scratch: Storage::new(&driver, &sizes, &windows, MAX_INLINE_WORDS as u32)?,
+            scratch,
             pending_frees: Mutex::default(),
             driver,
             sizes,

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use wgpu::{BufferUsages, ErrorFilter};
 
+use super::dedicated;
 use super::opengl::{self, Guarded, OpenGlLock};
 use crate::{Error, Result};
 
@@ -150,6 +151,14 @@ impl Driver {
                 other => other,
             },
         )
+    }
+
+    /// A [dedicated] buffer, which is not zeroed. `None` if the device gives none.
+    pub(super) fn dedicated_buffer(&self, bytes: u64) -> Result<Option<Buffer>> {
+        let created = self.guard("allocating", || dedicated::create(&self.device, bytes))?;
+        // An application may have given wgpu a budget for memory. wgpu checks that as it allocates.
+        let is_in_budget = || self.buffer(BufferUsages::STORAGE, 4).is_ok();
+        Ok(created.filter(|_| is_in_budget()).map(Buffer::from))
     }
 
     /// Allocates a buffer that holds `words`. The next submission sees them, even if it is the application's.

@@ -26,7 +26,7 @@
 //! | To understand | Read |
 //! |---|---|
 //! | the device, its limits and its errors | [`open`], [`capabilities`], [`driver`], [`opengl`] |
-//! | memory | [`storage`], [`staging`], [`allocate`] |
+//! | memory | [`storage`], [`staging`], [`allocate`], [`dedicated`] |
 //! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`] |
 //! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`], [`wait`] |
 //! | uploads and downloads | [`transfer`] |
@@ -48,6 +48,25 @@ mod allocate;
 mod capabilities;
 mod command;
 mod context;
+#[cfg(all(
+    feature = "vulkan",
+    any(windows, target_os = "linux", target_os = "android", target_os = "freebsd")
+))]
+pub(crate) mod dedicated;
+/// Only Vulkan has dedicated allocations.
+#[cfg(not(all(
+    feature = "vulkan",
+    any(windows, target_os = "linux", target_os = "android", target_os = "freebsd")
+)))]
+pub(crate) mod dedicated {
+    pub(super) fn create(_: &wgpu::Device, _: u64) -> Option<wgpu::Buffer> {
+        None
+    }
+
+    pub(crate) fn total_bytes(_: &wgpu::Device) -> u64 {
+        0
+    }
+}
 mod driver;
 mod faults;
 mod footprint;
@@ -72,7 +91,7 @@ pub(crate) use driver::{CAN_BLOCK, may_block};
 pub(crate) use faults::{BoxId, RunInfo};
 pub(crate) use footprint::{Footprint, ShortCopy};
 pub(crate) use pipeline::{CompiledKernel, Module, OwnKernelKey, Pipeline};
-pub(crate) use storage::{Storage, Window};
+pub(crate) use storage::{AccessPattern, Storage, Window};
 
 pub(crate) use transfer::{Download, Fetch, UploadParts, Uploader};
 pub(crate) use work::{MAX_INLINE_WORDS, Run, Work};

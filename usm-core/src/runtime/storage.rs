@@ -27,6 +27,9 @@ use crate::units::{WordAddress, WordRange};
 /// The cache of bind groups is emptied when it reaches this size.
 const MAX_CACHED_BIND_GROUPS: usize = 512;
 
+/// Random reads of a smaller buffer are no faster if its memory is [dedicated](super::dedicated).
+const MIN_DEDICATED_BYTES: u64 = 8 << 20;
+
 /// The `shift` of a storage with one window: every address is below `1 << 32`.
 const ONE_WINDOW_SHIFT: u32 = u32::BITS;
 
@@ -73,6 +76,7 @@ impl WindowRegistry {
 pub(crate) struct Window {
     id: u64,
     pub buffer: Buffer,
+    is_dedicated: bool,
     registry: Weak<WindowRegistry>,
     /// Has one clone for each of the application's encoders that may yet use the buffer.
     loans: Arc<()>,
@@ -117,6 +121,15 @@ impl BufferPosition {
     }
 }
 
+/// How kernels will read a [`Storage`], which decides what memory it gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AccessPattern {
+    /// Anywhere, as they read a box.
+    Random,
+    /// From start to end, as they read usm's own tables and temporaries.
+    Sequential,
+}
+
 /// A range of words on the device. Clones share the memory.
 #[derive(Clone)]
 pub(crate) struct Storage {
@@ -127,24 +140,29 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    /// Allocates words that are all zero.
+    /// Allocates words that are all zero, but for those of its [dedicated
+    /// windows](Self::dedicated_ranges).
     pub(super) fn new(
         driver: &Driver,
         sizes: &Sizes,
         registry: &Arc<WindowRegistry>,
         words: u32,
+        pattern: AccessPattern,
     ) -> Result<Self> {
         let words = words.max(1);
         let shift = if words <= sizes.binding { ONE_WINDOW_SHIFT } else { sizes.shift };
         let mut usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        if sizes.min_mappable.is_some_and(|min| words >= min) {
-            usage |= BufferUsages::MAP_WRITE;
-        }
+        let is_mappable = sizes.min_mappable.is_some_and(|min| words >= min);
+        usage.set(BufferUsages::MAP_WRITE, is_mappable);
         let window_from = |first_word: u64| {
-            let window_words = (u64::from(words) - first_word).min(1 << shift);
+            let bytes = 4 * (u64::from(words) - first_word).min(1 << shift);
+            let gains = pattern == AccessPattern::Random && bytes >= MIN_DEDICATED_BYTES;
+            let dedicated =
+                if gains && !is_mappable { driver.dedicated_buffer(bytes)? } else { None };
             Ok(Arc::new(Window {
                 id: unique_id(),
-                buffer: driver.buffer(usage, 4 * window_words)?,
+                is_dedicated: dedicated.is_some(),
+                buffer: dedicated.map_or_else(|| driver.buffer(usage, bytes), Ok)?,
                 registry: Arc::downgrade(registry),
                 loans: Arc::default(),
                 is_lent_for_good: AtomicBool::new(false),
@@ -153,6 +171,12 @@ impl Storage {
         let count = u64::from(words).div_ceil(1 << shift);
         let windows = (0..count).map(|n| window_from(n << shift)).collect::<Result<_>>()?;
         Ok(Self { windows, shift, words })
+    }
+
+    /// The words of its [dedicated](super::dedicated) windows, which wgpu does not zero.
+    pub(super) fn dedicated_ranges(&self) -> impl Iterator<Item = WordRange> {
+        let pieces = self.pieces(WordRange::first(self.words));
+        pieces.filter(|piece| self.window_of(piece.start).is_dedicated)
     }
 
     /// How a kernel must be compiled to reach the first `words`.

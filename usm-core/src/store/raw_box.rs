@@ -12,7 +12,7 @@ use super::shape_cache::{ShapeCache, ShapeRecorder};
 use super::upload::RowUpload;
 use crate::host::CountedValue;
 use crate::path::WrittenColumn;
-use crate::runtime::{BoxId, Context, Download, Fetch, Storage, Uploader, Work};
+use crate::runtime::{AccessPattern, BoxId, Context, Download, Fetch, Storage, Uploader, Work};
 use crate::schema::{Plan, Tables, Ty};
 use crate::units::{WordAddress, WordRange};
 use crate::{Error, Result};
@@ -42,7 +42,7 @@ pub(super) fn too_large(plan: &Plan) -> impl FnOnce() -> String {
 
 /// Zeroed memory for these tables.
 pub(super) fn allocate(context: &Context, tables: &Tables) -> Result<Storage> {
-    context.allocate(tables.words.into(), too_large(tables.plan))
+    context.allocate_for(AccessPattern::Random, tables.words.into(), too_large(tables.plan))
 }
 
 impl RawBox {

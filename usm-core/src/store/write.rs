@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::host_rows::{HostRows, RowMatch};
 use super::kernels::movers;
 use super::path_cache::ResolvedPath;
-use super::raw_box::allocate;
+use super::raw_box::too_large;
 use super::raw_view::RawView;
 use super::selection::{SelectedWords, packed_len};
 use super::subtree::SubtreeShape;
@@ -43,7 +43,7 @@ impl RawView<'_> {
         let context = &self.raw_box.context;
         let tables = Tables::of_whole_rows(value.plan, &value.rows)?;
         let elements = tables.regions[SubtreeShape::ELEMENTS];
-        let packed = allocate(context, &tables)?;
+        let packed = context.allocate(tables.words.into(), too_large(value.plan))?;
         let shape = Mutex::new(HostRows::empty(value.plan));
         let upload = RowUpload {
             value,
