@@ -85,13 +85,18 @@ impl Context {
         self.retire_finished(&mut queue)?;
         let Some(submission) = queue.submission_in_flight(batch) else { return Ok(()) };
         drop(queue);
+        self.wait_for_result(&submission)
+    }
+
+    /// As [`wait_for`](Self::wait_for), when the host has nothing else to do: it polls before it sleeps.
+    pub(super) fn wait_for_result(&self, submission: &Submission) -> Result<()> {
         if self.busy_polls {
             let start = Instant::now();
-            while !self.is_retired(&submission)? && start.elapsed() < BUSY_POLL_TIME {
+            while !self.is_retired(submission)? && start.elapsed() < BUSY_POLL_TIME {
                 std::thread::yield_now();
             }
         }
-        self.wait_for(&submission)
+        self.wait_for(submission)
     }
 
     /// Waits for `submission`, and fails with the first fault that had marked the box by its end.

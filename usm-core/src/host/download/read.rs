@@ -7,6 +7,7 @@
 
 use std::mem::MaybeUninit;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::check::check_validity;
@@ -334,12 +335,20 @@ impl<'a> Reader<'a> {
     ) -> PartResult {
         let source = self.source;
         self.words.release();
-        // `par_bridge` starts the tasks in order, which is the order in which their pages arrive.
-        let chunks = AnyThread(items.chunks_mut(len));
-        chunks.enumerate().par_bridge().try_for_each(|(n, AnyThread(chunk))| {
-            with_stack(source.tables.plan.is_recursive, || {
-                work(&mut Reader::new(source), n * len, chunk)
-            })
+        let threads = rayon::current_num_threads().min(items.len().div_ceil(len));
+        // Tasks start in order, which is the order in which their pages arrive.
+        let tasks = Mutex::new(Some(AnyThread(items.chunks_mut(len)).enumerate()));
+        let claim = || tasks.lock().as_mut()?.next();
+        (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+            // A new stack costs more than a task, so a thread makes only one.
+            let result = with_stack(source.tables.plan.is_recursive, || {
+                std::iter::from_fn(claim).try_for_each(|(n, AnyThread(chunk))| {
+                    work(&mut Reader::new(source), n * len, chunk)
+                })
+            });
+            // After an error, the other threads stop at their next claim.
+            *tasks.lock() = None;
+            result
         })
     }
 }

@@ -166,7 +166,9 @@ impl Counter<'_> {
         let bytes = (items.len() as u64).saturating_mul(row.bytes.into());
         let kept = if T::COUNTED {
             self.elements(row, items, 0, segment, placement)?
-        } else if bytes <= SMALL_LIST_BYTES || self.bytes.saturating_add(bytes) <= JOB_BYTES {
+        } else if bytes <= SMALL_LIST_BYTES || bytes <= JOB_BYTES / 2 && self.bytes <= JOB_BYTES {
+            // This may fill the job, so that the list around this one is divided. Otherwise each of a
+            // grid's rows would become a job.
             self.bytes += bytes;
             items.len()
         } else {

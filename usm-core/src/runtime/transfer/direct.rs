@@ -9,15 +9,13 @@ use std::sync::mpsc::{self, TryRecvError};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::blocks::{self, BLOCK_BYTES, BlockWrite};
 use super::parts::UploadParts;
 use crate::Result;
 use crate::runtime::context::Context;
 use crate::runtime::driver::Driver;
 use crate::runtime::storage::{Storage, Window};
 use crate::units::WordAddress;
-
-/// Threads share the mapped memory by locking blocks of this many words. It divides a window's size.
-const BLOCK_WORDS: usize = 16 << 10;
 
 /// A window that the host may write, until this is dropped.
 struct MappedWindow<'a> {
@@ -68,23 +66,17 @@ impl Context {
         for view in &mut views {
             let mut rest = view.slice(..);
             while !rest.is_empty() {
-                let bytes = rest.len().min(4 * BLOCK_WORDS);
+                let bytes = rest.len().min(BLOCK_BYTES);
                 let (block, after) = rest.split_at(bytes);
                 blocks.push(Mutex::new(block));
                 rest = after;
             }
         }
 
-        let store = |mut address: WordAddress, mut words: &[u32]| {
+        let store = |address: WordAddress, words: &[u32]| {
             self.counters.uploaded.fetch_add(4 * words.len() as u64, Ordering::Relaxed);
-            while !words.is_empty() {
-                let offset = address.index() % BLOCK_WORDS;
-                let (in_block, rest) = words.split_at(words.len().min(BLOCK_WORDS - offset));
-                let bytes = 4 * offset..4 * (offset + in_block.len());
-                let mut block = blocks[address.index() / BLOCK_WORDS].lock();
-                block.slice(bytes).copy_from_slice(bytemuck::cast_slice(in_block));
-                address += in_block.len() as u32;
-                words = rest;
+            for BlockWrite { block, range, bytes } in blocks::split(address.index(), words) {
+                blocks[block].lock().slice(range).copy_from_slice(bytes);
             }
         };
         let write = |scratch: &mut P::Scratch, part: usize| parts.write(part, scratch, &mut &store);

@@ -192,7 +192,7 @@ impl Pages for Download {
         loop {
             match self.try_page(index)? {
                 PageAttempt::Ready(page) => return Ok(page),
-                PageAttempt::WaitFor(submission) => self.context.wait_for(&submission)?,
+                PageAttempt::WaitFor(submission) => self.context.wait_for_result(&submission)?,
             }
         }
     }

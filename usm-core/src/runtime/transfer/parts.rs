@@ -28,3 +28,47 @@ pub(crate) trait UploadParts: Sync {
         sink: &mut dyn FnMut(WordAddress, &[u32]),
     ) -> Result<()>;
 }
+
+/// Words that exist already, and go to `start` and on.
+pub(super) struct AdjacentWords<'a> {
+    pub start: WordAddress,
+    pub words: &'a [u32],
+    /// The size of each part but the last.
+    pub part_words: usize,
+}
+
+impl AdjacentWords<'_> {
+    fn part(&self, part: usize) -> (WordAddress, &[u32]) {
+        let first = part * self.part_words;
+        let end = self.words.len().min(first + self.part_words);
+        (self.start + first as u32, &self.words[first..end])
+    }
+}
+
+impl UploadParts for AdjacentWords<'_> {
+    type Scratch = ();
+
+    fn count(&self) -> usize {
+        self.words.len().div_ceil(self.part_words)
+    }
+
+    fn is_parallel(&self) -> bool {
+        self.count() > 2
+    }
+
+    fn extents(&self, part: usize) -> impl Iterator<Item = WordRange> {
+        let (start, words) = self.part(part);
+        std::iter::once(WordRange::new(start, words.len() as u32))
+    }
+
+    fn write(
+        &self,
+        part: usize,
+        (): &mut (),
+        sink: &mut dyn FnMut(WordAddress, &[u32]),
+    ) -> Result<()> {
+        let (start, words) = self.part(part);
+        sink(start, words);
+        Ok(())
+    }
+}
