@@ -67,7 +67,10 @@ impl Gpu {
     /// Borrows an application's device. usm uses only the features and limits that it has, and sets
     /// none of its callbacks. If it cannot compute, each call says why.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self::with_optimisations(device, queue, Optimisations::all())
+        let mut optimisations = Optimisations::all();
+        let is_discrete = device.adapter_info().device_type == wgpu::DeviceType::DiscreteGpu;
+        optimisations.set(Optimisations::COPY_KERNEL, is_discrete);
+        Self::with_optimisations(device, queue, optimisations)
     }
 
     pub(super) fn with_optimisations(

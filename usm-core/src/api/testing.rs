@@ -13,7 +13,7 @@ pub fn lower<S: Signature>(source: &str, function: &str) -> Result<String> {
     lower_for_any_device(source, function, S::types(Sealed))
 }
 
-/// A new `Gpu` on the same device, with some optimisations turned off.
+/// A new `Gpu` on the same device, with some optimisations turned off, and all others on.
 pub fn without(gpu: &Gpu, off: Optimisations) -> Gpu {
     Gpu::with_optimisations(gpu.device().clone(), gpu.queue().clone(), Optimisations::all() - off)
 }

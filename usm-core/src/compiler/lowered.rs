@@ -48,18 +48,31 @@ pub(crate) enum Uniform {
     Tile(usize),
     /// The number of workgroups of this dispatch along an axis.
     Groups(usize),
-    /// The number of rows that `run_ragged` visits.
+    /// The number of rows that `run_ragged` visits, and of their elements.
     RaggedRows,
+    RaggedElements,
+    /// The base 2 logarithm of the elements in a block, whose first row a table gives.
+    RaggedBlock,
+    /// The number of elements that each thread visits.
+    RaggedRepeats,
     /// [`CANARY_ROUNDS`], as a value that the driver's compiler cannot know.
     Canary,
     /// A word of an argument: of its value, or of its registers and operands, as
     /// [`RootKind`](crate::path::RootKind) lists them.
-    Argument { argument: usize, word: usize },
+    Argument {
+        argument: usize,
+        word: usize,
+    },
     /// In a shader, where two sources may be one buffer: one more than the source whose bindings serve
     /// this one, or 0 for its own.
-    Alias { source: usize },
+    Alias {
+        source: usize,
+    },
     /// A word of the root's row of an argument, from the host's copy.
-    RootWord { argument: usize, word: usize },
+    RootWord {
+        argument: usize,
+        word: usize,
+    },
     /// The address of a table.
     Base(SourceTable),
     /// The distance between a table's columns.

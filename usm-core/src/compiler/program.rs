@@ -33,6 +33,12 @@ impl Program {
         self.analysis.may_loop_forever
     }
 
+    /// Whether one thread may run the function for several indices in turn. Private variables would carry
+    /// over, and so would a driver's count of iterations.
+    pub fn may_reuse_threads(&self) -> bool {
+        !self.analysis.has_variables && self.target.loop_capping_driver.is_none()
+    }
+
     /// The name of the parameter that receives an argument, for error messages.
     pub fn parameter(&self, argument: usize) -> &str {
         self.analysis.names.get(argument).map_or("_", String::as_str)

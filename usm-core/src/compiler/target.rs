@@ -26,8 +26,7 @@ impl Target {
 }
 
 bitflags::bitflags! {
-    /// The optimisations that can be switched off. All are on, except in the benchmark that measures
-    /// what each of them gains.
+    /// The optimisations that can be switched off. The benchmark does that to measure what each gains.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Optimisations: u8 {
         /// A thread makes all its bounds checks in a pre-pass, and then runs without them.
@@ -36,6 +35,12 @@ bitflags::bitflags! {
         const HOISTING = 1 << 1;
         /// Short copies on the device share one dispatch.
         const JOINED_COPIES = 1 << 2;
+        /// A long copy on the device is a kernel. Only a discrete GPU gains by it.
+        const COPY_KERNEL = 1 << 3;
+        /// A loop that steps toward a bound runs in strips, and only each strip is guarded.
+        const STRIP_MINING = 1 << 4;
+        /// Only the columns that a kernel uses, or the words that the host has changed, are uploaded.
+        const PARTIAL_UPLOADS = 1 << 5;
     }
 }
 

@@ -36,7 +36,10 @@ impl AllocationPermit {
         let mut all = LIVE.lock();
         let live = all.get(&device).copied().unwrap_or_default();
         (live.count < limit / SHARE_OF_ALLOCATIONS).then(|| {
-            all.insert(device, LiveAllocations { count: live.count + 1, bytes: live.bytes + bytes });
+            all.insert(
+                device,
+                LiveAllocations { count: live.count + 1, bytes: live.bytes + bytes },
+            );
             Self { device, bytes }
         })
     }
@@ -46,7 +49,10 @@ impl Drop for AllocationPermit {
     fn drop(&mut self) {
         let mut all = LIVE.lock();
         if let Some(LiveAllocations { count: count @ 2.., bytes }) = all.remove(&self.device) {
-            all.insert(self.device, LiveAllocations { count: count - 1, bytes: bytes - self.bytes });
+            all.insert(
+                self.device,
+                LiveAllocations { count: count - 1, bytes: bytes - self.bytes },
+            );
         }
     }
 }
@@ -85,7 +91,9 @@ pub(super) fn create(device: &wgpu::Device, size: u64) -> Option<wgpu::Buffer> {
             instance.get_physical_device_memory_properties(physical),
         )
     };
-    if size == 0 || properties.api_version.min(instance.instance_api_version()) < vk::API_VERSION_1_1 {
+    if size == 0
+        || properties.api_version.min(instance.instance_api_version()) < vk::API_VERSION_1_1
+    {
         return None;
     }
     let raw = hal.raw_device();

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::binding::{ArgumentBinding, ArgumentWords, TableSubstitute};
+use super::path_cache::RowEnds;
 use super::raw_box::RawBox;
 use crate::Result;
 use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Uniform, prepass};
@@ -36,6 +37,13 @@ struct BoundSource<'a> {
     alias_of: Option<usize>,
 }
 
+/// The rows of a `run_ragged`.
+pub(super) struct RaggedLaunch {
+    pub ends: Arc<RowEnds>,
+    /// The number of elements that each thread visits.
+    pub repeats: u32,
+}
+
 struct BoundArgument {
     words: ArgumentWords,
     pitch: u32,
@@ -52,7 +60,7 @@ pub(super) struct Call<'a> {
     pub short_copy: Option<ShortCopy>,
     /// Where a shader reports its faults. A kernel's place is chosen later, when it joins a batch.
     pub fault_word: u32,
-    ragged_rows: u32,
+    ragged: Option<&'a RaggedLaunch>,
 }
 
 impl<'a> Call<'a> {
@@ -91,11 +99,12 @@ impl<'a> Call<'a> {
         );
     }
 
-    /// Makes the kernel's index a position in ragged rows, which end where `ends` says.
-    pub fn set_ragged(&mut self, ends: &'a Storage, rows: u32) {
-        self.source_of(ends, rows, None);
+    /// Makes the kernel's index a position in ragged rows.
+    pub fn set_ragged(&mut self, ragged: &'a RaggedLaunch) {
+        let ends = &ragged.ends.storage;
+        self.source_of(ends, ends.words, None);
         self.key.ragged = true;
-        self.ragged_rows = rows;
+        self.ragged = Some(ragged);
     }
 
     /// The source for the first `words` of a storage. Arguments in one box share one, except in a shader.
@@ -204,7 +213,10 @@ impl<'a> Call<'a> {
             Uniform::Offset(axis) => grid.offset[axis],
             Uniform::Tile(axis) => grid.tile[axis],
             Uniform::Groups(axis) => grid.groups[axis],
-            Uniform::RaggedRows => self.ragged_rows,
+            Uniform::RaggedRows => self.ragged?.ends.rows,
+            Uniform::RaggedElements => self.ragged?.ends.total,
+            Uniform::RaggedBlock => self.ragged?.ends.block_shift,
+            Uniform::RaggedRepeats => self.ragged?.repeats,
             Uniform::Canary => CANARY_ROUNDS,
             Uniform::Argument { argument, word } => *self.arguments[argument].words.get(word)?,
             Uniform::RootWord { argument, word } => {

@@ -89,7 +89,10 @@ pub(super) struct SelectedLeaves {
 
 /// Where each of some ragged rows would end, were they laid end to end: `[2, 0, 3]` gives `[2, 2, 5]`.
 pub(crate) struct RowEnds {
+    /// The ends, followed by the row in which each block of elements starts.
     pub(super) storage: Storage,
     pub(super) rows: u32,
     pub(super) total: u32,
+    /// A block has `1 << block_shift` elements.
+    pub(super) block_shift: u32,
 }

@@ -1,6 +1,12 @@
 //! Finding [`RowEnds`] on the device, so that the lengths of ragged rows need not visit the host.
 //!
-//! `run_ragged` starts a thread for each inner element, which finds its row by a binary search of the ends.
+//! `run_ragged` finds the row of each inner element by a binary search of the ends. To keep that to a few
+//! steps, a table gives the row in which each block of elements starts:
+//!
+//! ```text
+//! lengths 2 0 3 4      ends 2 2 5 9      with blocks of 4 elements, first rows 0 2 3 3
+//! element 6 is in block 1, so its row is from 2 to 3
+//! ```
 
 use std::sync::Arc;
 
@@ -19,10 +25,20 @@ const TOTAL: Limit = Limit {
     remedy: "take fewer rows at a time",
 };
 
+/// A block has at least this many elements, as a base 2 logarithm.
+const MIN_BLOCK_SHIFT: u32 = 7;
+
+/// The words for the table of first rows. Blocks grow until they fit, so a block spans few rows on average.
+fn table_words(rows: u32) -> u32 {
+    rows / 2 + 3
+}
+
 impl RowEnds {
     /// Memory for the ends of this many rows. The caller puts their lengths at its start.
     pub(super) fn allocate(context: &Context, rows: u32) -> Result<Storage> {
-        context.allocate(scan::words_for(rows), || "there are too many rows".into())
+        // The table takes the place of the scan's upper levels.
+        let words = scan::words_for(rows).max(u64::from(rows) + u64::from(table_words(rows)));
+        context.allocate(words, || "there are too many rows".into())
     }
 
     /// Adds up the lengths that `work` puts in `storage`, and waits for their total. If they are values of
@@ -35,14 +51,20 @@ impl RowEnds {
         read_from: Option<&BoxId>,
     ) -> Result<Self> {
         scan::running_sums(context, &mut work, &storage, rows)?;
-        let last = vec![WordRange::new(WordAddress(storage.words - 1), 1)];
+        let last = vec![WordRange::new(WordAddress(scan::words_for(rows).max(1) as u32 - 1), 1)];
         let download = Download::of_ranges(context, work, &storage, last, Fetch::Streamed)?;
         if let Some(id) = read_from {
             context.report_fault(id, &download.submission).await?;
         }
         let total = download.to_vec().await?[0];
         TOTAL.check(total.into(), || "the rows are too long in all".into())?;
-        Ok(Self { storage, rows, total })
+
+        let fits = |shift: &u32| (total >> shift) + 2 <= table_words(rows);
+        let block_shift = (MIN_BLOCK_SHIFT..u32::BITS).find(fits).unwrap_or(u32::BITS - 1);
+        let mut work = Work::default();
+        scan::write_first_rows(context, &mut work, &storage, [rows, total, block_shift])?;
+        context.push(work)?;
+        Ok(Self { storage, rows, total, block_shift })
     }
 }
 
@@ -60,7 +82,7 @@ impl RawView<'_> {
         let mut work = Work::default();
         let kernel = SelectionKernel::new("lengths", &rows);
         kernel.run_on_words(&mut work, self.raw_box, &lens, rows.count, rows.count)?;
-        self.raw_box.paths.add_bytes(4 * rows.count as usize);
+        self.raw_box.paths.add_bytes(4 * lens.words as usize);
         let ends = RowEnds::from_lengths(context, work, lens, rows.count, None).await?;
         Ok(resolved.row_ends.get_or_init(|| ends.into()).clone())
     }

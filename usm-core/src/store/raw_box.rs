@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::allocator::RowAllocator;
+use super::kernels::copy_words;
 use super::mirror::Mirror;
 use super::path_cache::PathCache;
 use super::shape_cache::{ShapeCache, ShapeRecorder};
@@ -175,7 +176,15 @@ impl RawBox {
             ..Self::zeroed(&self.context, self.tables.clone())?
         };
         let mut work = Work::default();
-        work.copy(&self.storage, self.all_words(), &clone.storage, WordAddress::ZERO);
+        let all = self.all_words();
+        copy_words(
+            &self.context,
+            &mut work,
+            &self.storage,
+            all,
+            &clone.storage,
+            WordAddress::ZERO,
+        )?;
         work.inherit_faults(&self.id, &clone.id);
         self.context.push(work)?;
         Ok(clone)

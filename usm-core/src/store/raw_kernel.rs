@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::argument::{PreparedArgument, refuse_lost_stores};
-use super::call::Call;
-use super::path_cache::RowEnds;
+use super::call::{Call, RaggedLaunch};
 use super::raw_view::RawView;
 use crate::compiler::{CompileGoal, EntryKind, Program};
 use crate::path::SpecializationKey;
@@ -13,6 +12,12 @@ use crate::runtime::grid::{self, Grids};
 use crate::runtime::{CompiledKernel, Context, Work};
 use crate::schema::Ty;
 use crate::{Error, Result};
+
+/// A thread of a long `run_ragged` visits this many elements. Finding the first takes several loads in turn,
+/// and the later ones find those in the cache.
+const RAGGED_REPEATS: u32 = 4;
+/// A shorter run needs a thread for each element to fill a large GPU.
+const MIN_REPEATED_ELEMENTS: u32 = 1 << 21;
 
 pub(crate) struct RawKernel {
     pub context: Arc<Context>,
@@ -24,7 +29,7 @@ pub(crate) struct RawKernel {
 /// The threads of a run, checked against the kernel's kind of entry point.
 pub(crate) struct Launch {
     grids: Grids,
-    ragged: Option<Arc<RowEnds>>,
+    ragged: Option<RaggedLaunch>,
 }
 
 impl RawKernel {
@@ -60,12 +65,20 @@ impl RawKernel {
         Ok(Launch { grids: self.cover(sizes)?, ragged: None })
     }
 
-    /// A thread for each inner element of a list of lists.
+    /// An index for each inner element of a list of lists.
     pub async fn over_ragged(&self, rows: &RawView<'_>) -> Result<Launch> {
         self.expect(EntryKind::Run(2), "`run_ragged`, which gives a `vec2u`")?;
         self.context.owns(&rows.raw_box.context)?;
         let ends = rows.row_ends().await?;
-        Ok(Launch { grids: self.cover(&[ends.total as usize])?, ragged: Some(ends) })
+        let is_long = ends.total >= MIN_REPEATED_ELEMENTS;
+        let repeats =
+            if is_long && self.compiled.program.may_reuse_threads() { RAGGED_REPEATS } else { 1 };
+        // A workgroup visits `repeats` runs of adjacent elements, one for each of its threads.
+        let size = self.context.target.workgroup;
+        let threads =
+            ends.total / (repeats * size) * size + size.min(ends.total % (repeats * size));
+        let grids = self.cover(&[threads as usize])?;
+        Ok(Launch { grids, ragged: Some(RaggedLaunch { ends, repeats }) })
     }
 
     /// Exactly these workgroups.
@@ -114,8 +127,8 @@ impl RawKernel {
                 }
             }
         }
-        if let Some(ends) = &launch.ragged {
-            call.set_ragged(&ends.storage, ends.rows);
+        if let Some(ragged) = &launch.ragged {
+            call.set_ragged(ragged);
         }
 
         let mut pipeline = compiled.pipeline(&context.driver, &call.key)?;

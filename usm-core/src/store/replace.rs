@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 
 use super::allocator::{NeedsRows, RowAllocator, RowPart};
 use super::discover::OwnedRows;
-use super::kernels::movers;
+use super::kernels::{copy_words, movers};
 use super::raw_box::{RawBox, allocate, too_large};
 use super::resolver::Resolver;
 use super::selection::{SelectedWords, Selection};
@@ -242,7 +242,7 @@ impl RawBox {
         let storage = allocate(&self.context, tables)?;
         let mut work = Work::default();
         for (from, to) in self.tables.moves_to(tables) {
-            work.copy(&self.storage, from, &storage, to);
+            copy_words(&self.context, &mut work, &self.storage, from, &storage, to)?;
         }
         self.context.push(work)?;
         Ok((storage, self.shape.relocated(&self.tables, tables)))

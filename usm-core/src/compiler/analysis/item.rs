@@ -141,6 +141,7 @@ impl<'a> Analyzer<'a> {
                                    or build your own pipeline with `gpu.shader`";
                     self.error(group.span, message);
                 }
+                self.out.has_variables = true;
                 ResolvedItem::Value(self.variable(variable))
             }
             ItemKind::Global(keyword, constant) if self.text(*keyword) == "override" => {

@@ -28,6 +28,8 @@ pub(in crate::compiler) struct Analysis {
     pub declared: FxHashSet<String>,
     /// Whether the source has a loop, or calls a built-in that has.
     pub has_loops: bool,
+    /// Whether it uses a `var` at module scope.
+    pub has_variables: bool,
     /// Whether some loop is not proven to end.
     pub may_loop_forever: bool,
 }

@@ -48,8 +48,22 @@ impl Emitter<'_> {
         let is_ragged = self.key.ragged;
         let ThreadPosition { code, is_in_range } =
             if axes == 1 || is_ragged { self.linear_position() } else { self.grid_position(axes) };
-        let index =
-            if is_ragged { self.ragged_index() } else { "let usm_index = usm_thread;".into() };
+        let (before, after) = if self.key.prepass {
+            let faults = self.memory.uniform(Uniform::FaultSlot);
+            let defer = format!("atomicOr(&usm_faults[{faults}], {DEFERRED}u);");
+            (
+                "usm_checks_hold = true; ",
+                format!("if !usm_checks_hold & !usm_is_fallback {{ {defer} }}"),
+            )
+        } else {
+            ("", "usm_report();".into())
+        };
+        let run = format!("{before}{RUN}(usm_index);\n        {after}");
+        let visit = if is_ragged {
+            self.visit_ragged(&run)
+        } else {
+            format!("let usm_index = usm_thread;\n        {run}")
+        };
         let size = self.device.workgroup;
         let header = |name: &str| {
             format!(
@@ -57,43 +71,27 @@ impl Emitter<'_> {
 fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation_index) usm_local: u32)"
             )
         };
-        let body = |last: &str| {
-            format!(
-                "{{
-    {code}
-    if {is_in_range} {{
-        {index}
-        {RUN}(usm_index);
-        {last}
-    }}
-}}\n"
-            )
-        };
+        let body =
+            format!("{{\n    {code}\n    if {is_in_range} {{\n        {visit}\n    }}\n}}\n");
         if !self.key.prepass {
-            return format!("{} {}", header(MAIN), body("usm_report();"));
+            return format!("{} {body}", header(MAIN));
         }
         self.has_loops = true;
         let faults = self.memory.uniform(Uniform::FaultSlot);
         let across = self.memory.uniform(Uniform::Groups(0));
         let down = self.memory.uniform(Uniform::Groups(1));
         format!(
-            "fn usm_visit(usm_group: vec3<u32>, usm_local: u32) {}
-{} {{
-    usm_checks_hold = true;
-    usm_visit(usm_group, usm_local);
-    if !usm_checks_hold {{ atomicOr(&usm_faults[{faults}], {DEFERRED}u); }}
-}}
+            "fn usm_visit(usm_group: vec3<u32>, usm_local: u32) {body}
+{} {{ usm_visit(usm_group, usm_local); }}
 {} {{
     if atomicLoad(&usm_faults[{faults}]) == 0u {{ return; }}
     usm_is_fallback = true;
     for (var usm_k = 0u; usm_k < {FOLD}u * {FOLD}u; usm_k++) {{
         let usm_own = usm_group.xy * {FOLD}u + vec2(usm_k % {FOLD}u, usm_k / {FOLD}u);
-        usm_checks_hold = true;
         if (usm_own.x < {across}) & (usm_own.y < {down}) {{ usm_visit(vec3(usm_own, usm_group.z), usm_local); }}
     }}
     usm_report();
 }}\n",
-            body(""),
             header(MAIN),
             header(FALLBACK)
         )
@@ -160,20 +158,37 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
         }
     }
 
-    /// Declares `usm_index` as a column and a row, by a binary search among the ends of the rows.
-    fn ragged_index(&mut self) -> String {
-        let end = self.memory.function(self.key.sources.len() - 1, WordAccess::Load);
-        let rows = self.memory.uniform(Uniform::RaggedRows);
+    /// Does `run` for each of the thread's elements, with `usm_index` as its column and row. The row is found
+    /// by a binary search among the ends of those that the element's block spans.
+    fn visit_ragged(&mut self, run: &str) -> String {
+        let load = self.memory.function(self.key.sources.len() - 1, WordAccess::Load);
+        let [rows, elements, shift, repeats] = [
+            Uniform::RaggedRows,
+            Uniform::RaggedElements,
+            Uniform::RaggedBlock,
+            Uniform::RaggedRepeats,
+        ]
+        .map(|uniform| self.memory.uniform(uniform));
+        let size = self.device.workgroup;
+        // One element's fault must not end the loops of the next. The fallback reports only at its end.
+        let reset = if self.key.prepass { "" } else { "usm_forget_fault();" };
         self.has_loops = true;
         format!(
-            "var usm_low = 0u;
-        var usm_start = 0u;
-        for (var usm_high = {rows} - 1u; usm_low < usm_high;) {{
+            "let usm_first = usm_row * {repeats} * {size}u + usm_local;
+        let usm_repeats = min({repeats}, ({elements} - 1u - usm_first) / {size}u + 1u);
+        for (var usm_n = 0u; usm_n < usm_repeats; usm_n++) {{
+        let usm_element = usm_first + usm_n * {size}u;
+        let usm_block = {rows} + (usm_element >> {shift});
+        var usm_low = {load}(usm_block);
+        var usm_start = select({load}(max(usm_low, 1u) - 1u), 0u, usm_low == 0u);
+        for (var usm_high = {load}(usm_block + 1u); usm_low < usm_high;) {{
             let usm_middle = usm_low + (usm_high - usm_low) / 2u;
-            let usm_end = {end}(usm_middle);
-            if usm_end <= usm_thread {{ usm_low = usm_middle + 1u; usm_start = usm_end; }} else {{ usm_high = usm_middle; }}
+            let usm_end = {load}(usm_middle);
+            if usm_end <= usm_element {{ usm_low = usm_middle + 1u; usm_start = usm_end; }} else {{ usm_high = usm_middle; }}
         }}
-        let usm_index = vec2(usm_thread - usm_start, usm_low);"
+        let usm_index = vec2(usm_element - usm_start, usm_low);
+        {run} {reset}
+        }}"
         )
     }
 

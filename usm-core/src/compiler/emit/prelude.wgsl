@@ -30,6 +30,12 @@ fn usm_give_up_counting() -> bool {
     return usm_counted_rounds > 16384u;
 }
 
+fn usm_forget_fault() {
+    usm_faulted = false;
+    usm_rounds = 0u;
+    usm_counted_rounds = 0u;
+}
+
 // Holds the place of an assignment in the header of a `for`, where no variable can be declared.
 var<private> usm_kept: usm_Place;
 fn usm_keep(place: usm_Place) -> usm_Place {

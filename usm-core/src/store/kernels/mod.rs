@@ -8,13 +8,16 @@
 //! | `own_kernel` | | compiles one on first use, and starts it |
 //! | `selection_kernel` | `locate` | the same for one that works on each part of a selection |
 //! | `movers` | `movers`, `short_copies` | gather, scatter, fill and copy |
+//! | `bulk_copy` | `bulk_copy` | long copies of adjacent words |
 //! | `reduce` | `reduce` | a partial result for each workgroup |
-//! | `scan` | `scan` | running sums |
+//! | `scan` | `scan`, `first_rows` | running sums, and what ragged rows need of them |
 
+mod bulk_copy;
 pub(super) mod movers;
 mod own_kernel;
 pub(super) mod reduce;
 pub(super) mod scan;
 mod selection_kernel;
 
+pub(super) use bulk_copy::copy_words;
 pub(super) use selection_kernel::SelectionKernel;

@@ -5,6 +5,7 @@
 
 use std::sync::atomic::Ordering;
 
+use super::bulk_copy::copy_words;
 use super::own_kernel::OwnKernel;
 use super::selection_kernel::SelectionKernel;
 use crate::Result;
@@ -68,7 +69,9 @@ pub(in crate::store) fn gather(
 ) -> Result<()> {
     for (selected, range) in packed_ranges(selected, WordAddress::ZERO) {
         match selected.as_range() {
-            Some(from) => work.copy(&raw_box.storage, from, packed, range.start),
+            Some(from) => {
+                copy_words(&raw_box.context, work, &raw_box.storage, from, packed, range.start)?
+            }
             None => run_by_windows(work, raw_box, kernel("gather", selected), packed, range)?,
         }
     }
@@ -85,7 +88,9 @@ pub(in crate::store) fn scatter(
 ) -> Result<()> {
     for (selected, range) in packed_ranges(selected, start) {
         match selected.as_range() {
-            Some(to) => work.copy(packed, range, &raw_box.storage, to.start),
+            Some(to) => {
+                copy_words(&raw_box.context, work, packed, range, &raw_box.storage, to.start)?
+            }
             None => run_by_windows(work, raw_box, scatter_kernel(selected), packed, range)?,
         }
     }
@@ -154,7 +159,7 @@ fn try_copy_directly(
             return Ok(true);
         }
     } else if let Some((from, to)) = from.as_range().zip(to.as_range()) {
-        work.copy(&source.storage, from, &target.storage, to.start);
+        copy_words(&target.context, work, &source.storage, from, &target.storage, to.start)?;
         return Ok(true);
     } else if source.storage.windows.len() > 1 || target.storage.windows.len() > 1 {
         // The windows of two boxes may be more than a kernel can bind.

@@ -29,7 +29,8 @@ pub(in crate::store) fn words_for(len: u32) -> u64 {
     level_lens(len).map(u64::from).sum()
 }
 
-/// Turns the first `len` words of `storage` into their running sums, and leaves their total in its last.
+/// Turns the first `len` words of `storage` into their running sums, and leaves their total in the last
+/// of the words that it needs.
 pub(in crate::store) fn running_sums(
     context: &Context,
     work: &mut Work,
@@ -69,6 +70,21 @@ pub(in crate::store) fn write_list_headers(
     run("write_list_headers", context, work, &call, rows)
 }
 
+/// Writes, after the `ends` of `rows` ragged rows that hold `total` elements, the row in which each block of
+/// `1 << shift` elements starts, and then the last row that is not empty.
+pub(in crate::store) fn write_first_rows(
+    context: &Context,
+    work: &mut Work,
+    ends: &Storage,
+    [rows, total, shift]: [u32; 3],
+) -> Result<()> {
+    let Some(last) = total.checked_sub(1) else { return Ok(()) };
+    let mut call = Call::default();
+    call.add_inline(describe::<[u32; 3]>(), &[rows, total, shift]);
+    call.add_words(ends, ends.words);
+    run("first_rows", context, work, &call, (last >> shift) + 2)
+}
+
 fn run(
     name: &'static str,
     context: &Context,
@@ -76,6 +92,6 @@ fn run(
     call: &Call<'_>,
     threads: u32,
 ) -> Result<()> {
-    let source = &|| include_str!("scan.wgsl").into();
+    let source = &|| concat!(include_str!("scan.wgsl"), include_str!("first_rows.wgsl")).into();
     OwnKernel { name, constants: &[("BLOCK", BLOCK)], source }.run(context, work, call, threads)
 }
