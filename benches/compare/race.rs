@@ -182,12 +182,13 @@ pub struct Race<'a> {
     options: &'a Options,
     start: Instant,
     runners: Vec<(String, Result<Runner<'a>, Outcome>)>,
+    warm_up: Option<Box<dyn FnOnce() -> Result<()> + 'a>>,
 }
 
 impl<'a> Race<'a> {
     /// A race for the contenders that `options` admits.
     pub fn new(options: &'a Options) -> Self {
-        Self { options, start: Instant::now(), runners: Vec::new() }
+        Self { options, start: Instant::now(), runners: Vec::new(), warm_up: None }
     }
 
     fn add(&mut self, name: &str, make: impl FnOnce() -> Result<Result<Runner<'a>, Outcome>>) {
@@ -209,9 +210,19 @@ impl<'a> Race<'a> {
         self.add(name, || measure().map(Err));
     }
 
-    /// Times the contenders in turn, so that drift in the machine reaches all alike.
-    pub fn finish(mut self, mut case: Case) -> Case {
-        // A GPU that idled through a long set-up has lowered its clock, and takes a while to raise it.
+    /// Has `work` run just before the timing, in place of the first quick contender.
+    pub fn warm_up_with(&mut self, work: impl FnOnce() -> Result<()> + 'a) {
+        self.warm_up = Some(Box::new(work));
+    }
+
+    /// A GPU that idled through a long set-up has lowered its clock, and takes a while to raise it.
+    fn warm_up(&mut self) {
+        if let Some(work) = self.warm_up.take() {
+            if let Err(error) = caught(work) {
+                self.runners.push(("warming up".into(), Err(outcome_of(error))));
+            }
+            return;
+        }
         let (start, warming) =
             (Instant::now(), (self.start.elapsed() / 2).min(Duration::from_secs(1)));
         let mut quick = self
@@ -222,6 +233,11 @@ impl<'a> Race<'a> {
         if let Some(Runner { contender, repeats, .. }) = quick.next() {
             while start.elapsed() < warming && caught(|| (contender.run)(*repeats)).is_ok() {}
         }
+    }
+
+    /// Times the contenders in turn, so that drift in the machine reaches all alike.
+    pub fn finish(mut self, mut case: Case) -> Case {
+        self.warm_up();
         for _ in 0..ROUNDS {
             for (_, slot) in &mut self.runners {
                 if let Ok(runner) = slot

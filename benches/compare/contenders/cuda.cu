@@ -3,7 +3,7 @@
 //
 //   load LEN...      columns of LEN words each; replies, reads their bytes, and replies again
 //   run TIMES JOB    replies with the seconds that TIMES runs and one wait took. JOB is upload,
-//                    download, nodes, or KERNEL BLOCK SHARED_PERCENT SHARED_BYTES
+//                    download, pageable-upload, pageable-download, nodes, or KERNEL BLOCK SHARED_PERCENT SHARED_BYTES
 //   spoil            overwrites every result
 //   check JOB        compares what a transfer moved with the columns
 //   totals           replies with the node count, then the bytes of the last kernel's result
@@ -94,6 +94,7 @@ class Data {
     size_t words = 0;
     Word *host = nullptr, *device = nullptr;          // the columns, end to end
     Word *uploaded = nullptr, *downloaded = nullptr;  // where the transfers put them
+    std::vector<Word> pageable, pageable_downloaded;  // as host and downloaded, but not pinned
     Word n = 0, *offsets = nullptr, *pos = nullptr, *weight = nullptr, *total = nullptr;
     std::vector<Node> nodes;
     Node *device_nodes = nullptr;
@@ -170,12 +171,17 @@ public:
         reply(0);
         require(std::fread(host, sizeof(Word), words, stdin) == words, "the columns are cut short");
         to_device(device, host, words);
+        pageable.assign(host, host + words);
+        pageable_downloaded.resize(words);
         if (starts.size() == GRAPH_COLUMNS + 1) load_graph();
     }
 
     double run(const std::string &job, std::istream &launch, int times) {
         if (job == "upload") return seconds(times, [&] { to_device(uploaded, host, words); });
         if (job == "download") return seconds(times, [&] { to_host(downloaded, device, words); });
+        if (job == "pageable-upload") return seconds(times, [&] { to_device(uploaded, pageable.data(), words); });
+        if (job == "pageable-download")
+            return seconds(times, [&] { to_host(pageable_downloaded.data(), device, words); });
         require(n > 0, "this job needs a graph");
         if (job != "nodes") return run_kernel(KERNELS.at(job), launch, times);
         double sum = 0;
@@ -188,14 +194,16 @@ public:
 
     void spoil() {
         std::memset(downloaded, 0x5e, words * sizeof(Word));
+        std::fill(pageable_downloaded.begin(), pageable_downloaded.end(), 0x5e5e5e5e);
         TRY(cudaMemset(uploaded, 0x5e, words * sizeof(Word)));
         if (n > 0) TRY(cudaMemset(total, 0x5e, n * sizeof(Word)));
     }
 
     void check(const std::string &job) const {
         if (job == "nodes") return check_nodes();
-        if (job == "upload") to_host(downloaded, uploaded, words);
-        require(std::equal(host, host + words, downloaded), "the bytes came back changed");
+        if (job == "upload" || job == "pageable-upload") to_host(downloaded, uploaded, words);
+        const Word *result = job == "pageable-download" ? pageable_downloaded.data() : downloaded;
+        require(std::equal(host, host + words, result), "the bytes came back changed");
     }
 
     void send_totals() const {

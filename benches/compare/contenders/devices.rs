@@ -29,7 +29,7 @@ pub fn with_decorations(gpu: &Gpu) -> Result<Raw> {
         wgpu::Features::MEMORY_DECORATION_COHERENT | wgpu::Features::MEMORY_DECORATION_VOLATILE;
     require(adapter.features().contains(features), "the adapter has no memory decorations")?;
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor(gpu, features)))?;
-    Ok(Raw { device, queue })
+    Ok(Raw::new(device, queue))
 }
 
 /// A Vulkan device like usm's, whose driver checks no buffer access.
@@ -75,7 +75,7 @@ pub unsafe fn without_robustness(gpu: &Gpu) -> Result<Raw> {
         )?;
         adapter.create_device_from_hal(open, &wanted)?
     };
-    Ok(Raw { device, queue })
+    Ok(Raw::new(device, queue))
 }
 
 /// Only Vulkan can do without the checks.

@@ -1,20 +1,28 @@
-//! Expert by hand: every core, kept staging, and one copy on the device.
+//! Expert by hand: every core, kept staging, prefetching, and copies that overlap the host's work.
 //!
 //! An upload counts each chunk in parallel, builds the chunk's columns in a scratch that stays in
-//! cache while it prefetches the lists ahead, and copies whole runs into the staging buffer.
+//! cache, and copies whole runs into the staging buffer. The value is cut into slices that each have
+//! buffers of their own, so the device copies one slice while the host works on another.
 
+use std::array;
 use std::cell::RefCell;
-use std::{array, slice};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 use usm_core::bytemuck;
-use usm_core::wgpu::{Buffer, BufferUsages, MapMode, WriteOnly};
+use usm_core::wgpu::{Buffer, BufferUsages, BufferView, MapMode, SubmissionIndex, WriteOnly};
 
 use super::plain::split;
 use super::raw::{READBACK, Raw, STORAGE};
 use crate::race::Contender;
-use crate::shapes::{Counts, Item, MOST_COLUMNS, Root, Sink, Subject, count};
+use crate::shapes::{
+    Counts, Item, MOST_COLUMNS, Root, Sink, Subject, chunk_len, count, flat_bytes,
+};
+
+/// The numbers of slices to try. The fastest is the baseline.
+pub const SLICES: [usize; 2] = [1, 6];
 
 /// A run of this many words goes to the staging buffer without passing through the scratch.
 const LONG_RUN: usize = 1024;
@@ -53,6 +61,9 @@ impl ChunkSink<'_, '_> {
 }
 
 impl Sink for ChunkSink<'_, '_> {
+    const PREFETCHES_LISTS: bool = true;
+    const PREFETCHES_NODES: bool = true;
+
     #[inline]
     fn position(&self, column: usize) -> usize {
         self.share.positions[column] + self.scratch[column].len()
@@ -72,55 +83,62 @@ impl Sink for ChunkSink<'_, '_> {
             self.share.put(column, words);
         }
     }
-
-    #[cfg(target_arch = "x86_64")]
-    #[allow(unsafe_code, reason = "stable Rust has no safe prefetch")]
-    #[inline]
-    fn expect<T>(list: &[T]) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        for offset in [0, 64] {
-            // SAFETY: every x86-64 has SSE, and a prefetch may name any address.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(list.as_ptr().cast::<i8>().wrapping_add(offset)) };
-        }
-    }
 }
 
-/// A value's columns, end to end in one buffer.
-struct Resident<'a> {
+/// Some adjacent items of a value, with their columns end to end in one buffer.
+struct Slice<'a> {
     raw: &'a Raw,
     buffer: Buffer,
+    /// It is mapped between uploads.
+    upload_staging: Buffer,
+    download_staging: Buffer,
     lens: Counts,
     /// The items that one thread takes at a time.
     chunk: usize,
 }
 
-impl<'a> Resident<'a> {
-    fn new<R: Root>(raw: &'a Raw, subject: &Subject<R>) -> Result<Self> {
-        // Enough chunks to balance the threads, each small enough for the second-level cache.
-        let threads = rayon::current_num_threads() as u64;
-        let chunk_bytes = (subject.bytes / (8 * threads)).clamp(64 << 10, 704 << 10);
+/// A slice on its way to the host.
+struct Arrival<'a> {
+    slice: &'a Slice<'a>,
+    submission: Option<SubmissionIndex>,
+    is_mapped: Arc<AtomicBool>,
+    view: OnceLock<Result<BufferView>>,
+}
+
+impl Arrival<'_> {
+    /// The first thread to ask waits for the device, and the others for that thread.
+    fn bytes(&self) -> Result<&[u8]> {
+        let view = self.view.get_or_init(|| {
+            let is_mapped = || self.is_mapped.load(Ordering::Acquire);
+            while !is_mapped() {
+                self.slice.raw.wait_for(self.submission.clone(), |_| is_mapped())?;
+            }
+            Ok(self.slice.download_staging.get_mapped_range(..)?)
+        });
+        Ok(view.as_ref().ok().context("a slice did not arrive")?)
+    }
+}
+
+impl<'a> Slice<'a> {
+    fn new<T: Item>(raw: &'a Raw, items: &[T]) -> Result<Self> {
+        let bytes = flat_bytes(items);
+        let upload_staging = raw.buffer(bytes, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
+        raw.map(&upload_staging, MapMode::Write)?;
         Ok(Self {
             raw,
-            buffer: raw.buffer(subject.bytes, STORAGE)?,
+            buffer: raw.buffer(bytes, STORAGE)?,
+            upload_staging,
+            download_staging: raw.buffer(bytes, READBACK)?,
             lens: Counts::default(),
-            chunk: (subject.get().len() as u64 * chunk_bytes).div_ceil(subject.bytes) as usize,
+            chunk: chunk_len(items.len(), bytes),
         })
     }
 
-    fn write_staging(&self) -> Result<Buffer> {
-        let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-        self.raw.buffer(self.buffer.size(), usage)
-    }
-
-    fn read_staging(&self) -> Result<Buffer> {
-        self.raw.buffer(self.buffer.size(), READBACK)
-    }
-
-    fn send<T: Item>(&mut self, items: &[T], staging: &Buffer) -> Result<()> {
+    fn send<T: Item>(&mut self, items: &[T]) -> Result<()> {
         let counts: Vec<Counts> = items.par_chunks(self.chunk).map(count).collect();
         self.lens = array::from_fn(|column| counts.iter().map(|chunk| chunk[column]).sum());
 
-        self.raw.map(staging, MapMode::Write)?;
+        let staging = &self.upload_staging;
         let mut mapping = staging.get_mapped_range_mut(..)?;
         let shares = share_out(mapping.slice(..), self.lens, &counts);
         let chunks = items.par_chunks(self.chunk).zip(shares).with_max_len(1);
@@ -134,19 +152,66 @@ impl<'a> Resident<'a> {
         drop(mapping);
         staging.unmap();
 
-        self.raw.submit(|encoder| {
-            encoder.copy_buffer_to_buffer(staging, 0, &self.buffer, 0, staging.size());
-        });
+        self.raw.submit(|encoder| encoder.copy_buffer_to_buffer(staging, 0, &self.buffer, 0, None));
+        // A failure shows when the next upload asks for the mapping.
+        staging.map_async(MapMode::Write, .., drop);
+        Ok(())
+    }
+
+    fn request(&self) -> Arrival<'_> {
+        let staging = &self.download_staging;
+        let submission = (self.raw)
+            .submit(|encoder| encoder.copy_buffer_to_buffer(&self.buffer, 0, staging, 0, None));
+        let is_mapped = Arc::<AtomicBool>::default();
+        let flag = is_mapped.clone();
+        staging.map_async(MapMode::Read, .., move |_| flag.store(true, Ordering::Release));
+        Arrival { slice: self, submission, is_mapped, view: OnceLock::new() }
+    }
+}
+
+/// A value on the device.
+struct Resident<'a> {
+    raw: &'a Raw,
+    slices: Vec<Slice<'a>>,
+    /// The items of each slice but the last.
+    slice_len: usize,
+}
+
+impl<'a> Resident<'a> {
+    fn new<T: Item>(raw: &'a Raw, items: &[T], slices: usize) -> Result<Self> {
+        let slice_len = items.len().div_ceil(slices);
+        let slices = items.chunks(slice_len).map(|items| Slice::new(raw, items));
+        Ok(Self { raw, slices: slices.collect::<Result<_>>()?, slice_len })
+    }
+
+    fn send<T: Item>(&mut self, items: &[T]) -> Result<()> {
+        for (slice, items) in self.slices.iter_mut().zip(items.chunks(self.slice_len)) {
+            slice.send(items)?;
+        }
         self.raw.wait()
     }
 
-    fn fetch<T: Item>(&self, items: &mut [T], staging: &Buffer) -> Result<()> {
-        let chunk = self.chunk;
-        self.raw.read_through(slice::from_ref(&self.buffer), staging, |bytes| {
-            let columns = split(bytes, self.lens.into_iter());
-            let chunks = items.par_chunks_mut(chunk).enumerate().with_max_len(1);
-            chunks.for_each(|(index, items)| T::read(items, index * chunk, &columns));
-        })
+    fn fetch<T: Item>(&self, items: &mut [T]) -> Result<()> {
+        let arrivals: Vec<_> = self.slices.iter().map(Slice::request).collect();
+        let mut tasks = Vec::new();
+        for (arrival, items) in arrivals.iter().zip(items.chunks_mut(self.slice_len)) {
+            let chunks = items.chunks_mut(arrival.slice.chunk).enumerate();
+            tasks.extend(chunks.map(|(index, chunk)| (arrival, index, chunk)));
+        }
+        let read = |(arrival, index, chunk): (&Arrival<'_>, usize, &mut [T])| -> Result<()> {
+            let columns = split(arrival.bytes()?, arrival.slice.lens.into_iter());
+            T::read::<true>(chunk, index * arrival.slice.chunk, &columns);
+            Ok(())
+        };
+        if tasks.len() == 1 {
+            tasks.into_iter().try_for_each(read)?;
+        } else {
+            // `par_bridge` starts the tasks in order, which is the order in which they arrive.
+            tasks.into_iter().par_bridge().try_for_each(read)?;
+        }
+        drop(arrivals);
+        self.slices.iter().for_each(|slice| slice.download_staging.unmap());
+        Ok(())
     }
 }
 
@@ -170,21 +235,34 @@ fn share_out<'a>(
     chunks.iter().map(share).collect()
 }
 
-/// Flattens in parallel into a kept staging buffer, then copies it.
-pub fn upload<'a, R: Root>(raw: &'a Raw, subject: &'a Subject<R>) -> Result<Contender<'a>> {
-    let resident = Resident::new(raw, subject)?;
-    let staging = resident.write_staging()?;
+/// Flattens each slice in parallel into a kept staging buffer, and has it copied.
+pub fn upload<'a, R: Root>(
+    raw: &'a Raw,
+    subject: &'a Subject<R>,
+    slices: usize,
+) -> Result<Contender<'a>> {
     Ok(Contender::reusing(
-        resident,
-        move |resident| resident.send(&subject.get(), &staging),
-        |resident| subject.check_download(|value| resident.fetch(value, &resident.read_staging()?)),
+        Resident::new(raw, &subject.get(), slices)?,
+        |resident| resident.send(&subject.get()),
+        |resident| subject.check_download(|value| resident.fetch(value)),
     ))
 }
 
-/// Copies to a kept staging buffer, then scatters in parallel.
-pub fn download<'a, R: Root>(raw: &'a Raw, subject: &'a Subject<R>) -> Result<Contender<'a>> {
-    let mut resident = Resident::new(raw, subject)?;
-    resident.send(&subject.get(), &resident.write_staging()?)?;
-    let staging = resident.read_staging()?;
-    Ok(super::download(subject, move |value| resident.fetch(value, &staging)))
+/// Has all slices copied to kept staging buffers, and scatters each in parallel as it arrives.
+pub fn download<'a, R: Root>(
+    raw: &'a Raw,
+    subject: &'a Subject<R>,
+    slices: usize,
+) -> Result<Contender<'a>> {
+    let mut resident = Resident::new(raw, &subject.get(), slices)?;
+    resident.send(&subject.get())?;
+    Ok(super::download(subject, move |value| resident.fetch(value)))
+}
+
+/// Its name in a race.
+pub fn name(slices: usize) -> String {
+    match slices {
+        1 => "expert by hand".into(),
+        _ => format!("expert by hand, {slices} slices"),
+    }
 }

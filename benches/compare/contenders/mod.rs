@@ -3,6 +3,7 @@
 pub mod cuda;
 pub mod devices;
 pub mod expert;
+pub mod floor;
 pub mod plain;
 pub mod raw;
 pub mod serialisers;

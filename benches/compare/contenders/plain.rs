@@ -26,7 +26,7 @@ fn send<T: Item>(raw: &Raw, items: &[T]) -> Result<Vec<Buffer>> {
 /// Overwrites `items` from one buffer for each column.
 pub fn fetch<T: Item>(raw: &Raw, columns: &[Buffer], items: &mut [T]) -> Result<()> {
     let lens = columns.iter().map(|column| column.size() as usize / 4);
-    raw.read(columns, |bytes| T::read(items, 0, &split(bytes, lens)))
+    raw.read(columns, |bytes| T::read::<false>(items, 0, &split(bytes, lens)))
 }
 
 /// Pushes into columns, then calls `create_buffer_init`.

@@ -1,9 +1,11 @@
-//! The wgpu calls that hand-written contenders share. They use usm's device, and nothing else of it.
+//! The wgpu calls that hand-written contenders share, on usm's device.
 
 use std::slice;
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use usm_core::__private::box_buffer;
 use usm_core::Gpu;
 use usm_core::bytemuck::{self, Pod};
 use usm_core::wgpu::util::DeviceExt;
@@ -20,6 +22,9 @@ pub const READBACK: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::CO
 /// A batch is submitted in pieces of this many commands, so the device works while the host encodes.
 const COMMANDS_PER_SUBMISSION: u32 = 64;
 
+/// How long a tuned wait polls before it sleeps, as usm's does.
+const BUSY_POLL_TIME: Duration = Duration::from_millis(1);
+
 /// A device and its queue.
 #[derive(Clone)]
 pub struct Raw {
@@ -27,6 +32,8 @@ pub struct Raw {
     pub device: wgpu::Device,
     /// Its queue.
     pub queue: wgpu::Queue,
+    /// The source of its storage buffers, if it is [tuned](Self::tuned).
+    tuned: Option<Gpu>,
 }
 
 /// A pipeline, its buffers and its workgroup counts.
@@ -55,9 +62,15 @@ impl Dispatch {
 }
 
 impl Raw {
-    /// The device under `gpu`.
-    pub fn new(gpu: &Gpu) -> Self {
-        Self { device: gpu.device().clone(), queue: gpu.queue().clone() }
+    /// With wgpu's defaults.
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self { device, queue, tuned: None }
+    }
+
+    /// With usm's tricks: storage has the memory that a box would, wgpu puts no bound on loops, and a wait
+    /// polls before it sleeps.
+    pub fn tuned(gpu: &Gpu) -> Self {
+        Self { tuned: Some(gpu.clone()), ..Self::new(gpu.device().clone(), gpu.queue().clone()) }
     }
 
     fn fits_buffer(&self, size: u64) -> Result<()> {
@@ -68,6 +81,11 @@ impl Raw {
     /// A buffer of zeros.
     pub fn buffer(&self, size: u64, usage: BufferUsages) -> Result<Buffer> {
         self.fits_buffer(size)?;
+        // A larger box would be several buffers.
+        let is_one_window = size <= self.device.limits().max_storage_buffer_binding_size;
+        if let Some(gpu) = self.tuned.as_ref().filter(|_| usage == STORAGE && is_one_window) {
+            return Ok(box_buffer(gpu, size)?);
+        }
         Ok(self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size,
@@ -78,7 +96,13 @@ impl Raw {
 
     /// A storage buffer that holds `data`.
     pub fn storage<T: Pod>(&self, data: &[T]) -> Result<Buffer> {
-        self.holding(data, STORAGE)
+        if self.tuned.is_none() {
+            return self.holding(data, STORAGE);
+        }
+        let buffer = self.buffer(size_of_val(data) as u64, STORAGE)?;
+        self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(data));
+        self.finish_writes()?;
+        Ok(buffer)
     }
 
     /// A uniform buffer that holds `data`.
@@ -96,15 +120,34 @@ impl Raw {
     }
 
     /// Submits what `encode` records, without waiting.
-    pub fn submit(&self, encode: impl FnOnce(&mut CommandEncoder)) {
+    pub fn submit(
+        &self,
+        encode: impl FnOnce(&mut CommandEncoder),
+    ) -> Option<wgpu::SubmissionIndex> {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         encode(&mut encoder);
-        self.queue.submit([encoder.finish()]);
+        self.queue.submit([encoder.finish()])
     }
 
     /// Waits for all that was submitted.
     pub fn wait(&self) -> Result<()> {
-        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        self.wait_for(None, |status| status.is_queue_empty())
+    }
+
+    /// Waits for one submission, or for all. `is_done` tells a tuned wait when to stop polling.
+    pub fn wait_for(
+        &self,
+        submission_index: Option<wgpu::SubmissionIndex>,
+        is_done: impl Fn(wgpu::PollStatus) -> bool,
+    ) -> Result<()> {
+        let start = Instant::now();
+        while self.tuned.is_some() && start.elapsed() < BUSY_POLL_TIME {
+            if is_done(self.device.poll(wgpu::PollType::Poll)?) {
+                return Ok(());
+            }
+            std::thread::yield_now();
+        }
+        self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })?;
         Ok(())
     }
 
@@ -153,9 +196,13 @@ impl Raw {
         self.read_through(buffers, &staging, reader)
     }
 
-    /// Compiles the function `entry` with all of wgpu's checks.
+    /// Compiles the function `entry` with wgpu's checks, less its bound on loops if this is tuned.
+    #[allow(unsafe_code, reason = "usm's kernels have no such bound either")]
     pub fn pipeline(&self, source: &str, entry: &str) -> wgpu::ComputePipeline {
-        self.pipeline_of(&self.device.create_shader_module(module(source)), entry)
+        let mut checks = wgpu::ShaderRuntimeChecks::checked();
+        checks.force_loop_bounding = self.tuned.is_none();
+        // SAFETY: each loop of the harness counts up to a length, or walks down a finite tree.
+        unsafe { self.trusted_pipeline(source, entry, checks) }
     }
 
     /// The same with fewer checks.
@@ -171,14 +218,10 @@ impl Raw {
     ) -> wgpu::ComputePipeline {
         // SAFETY: the caller vouches for the shader.
         let module = unsafe { self.device.create_shader_module_trusted(module(source), checks) };
-        self.pipeline_of(&module, entry)
-    }
-
-    fn pipeline_of(&self, module: &wgpu::ShaderModule, entry: &str) -> wgpu::ComputePipeline {
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: None,
-            module,
+            module: &module,
             entry_point: Some(entry),
             compilation_options: Default::default(),
             cache: None,

@@ -1,5 +1,7 @@
 //! usm itself, called as its users call it.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use usm_core::{DeviceBox, Gpu};
 
@@ -38,6 +40,15 @@ pub fn upload_new<'a, R: Root>(gpu: &'a Gpu, subject: &'a Subject<R>) -> Result<
 pub fn download<'a, R: Root>(gpu: &Gpu, subject: &'a Subject<R>) -> Result<Contender<'a>> {
     let device = send(gpu, &*subject.get())?;
     Ok(super::download(subject, move |value| Ok(device.download_into(value)?)))
+}
+
+/// `DeviceBox::download`.
+pub fn download_new<'a, R: Root>(gpu: &Gpu, subject: &'a Subject<R>) -> Result<Contender<'a>> {
+    let device = send(gpu, &*subject.get())?;
+    Ok(Contender::making(
+        move || Ok(RefCell::new(device.download()?)),
+        |value| subject.check_copy(&mut value.borrow_mut()),
+    ))
 }
 
 /// Work on `state` that `start` queues many times, with one wait.

@@ -77,7 +77,7 @@ impl Canvas {
     fn bars(&mut self, title: &str, case: &Case) {
         let timed =
             case.entries.iter().filter_map(|entry| Some((&entry.name, entry.outcome.median()?)));
-        let mut timed: Vec<_> = timed.collect();
+        let mut timed: Vec<_> = timed.filter(|(name, _)| !name.starts_with("usm, no ")).collect();
         timed.sort_by(|a, b| a.1.total_cmp(&b.1));
         let Some(&(_, best)) = timed.first() else { return };
         self.title(&format!("{title} ({})", case.about));
@@ -96,7 +96,7 @@ impl Canvas {
     fn growth(&mut self, report: &Report) {
         let series = LINES.map(|(work, contender, _)| -> Vec<[f64; 2]> {
             let point =
-                |case: &Case| Some([(case.bytes as f64).log2(), case.median(contender)?.log10()]);
+                |case: &Case| Some([(case.bytes as f64).log2(), case.fastest(contender)?.log10()]);
             report.by_size(work).into_iter().filter_map(point).collect()
         });
         if series.iter().all(|points| points.len() < 2) {

@@ -150,6 +150,12 @@ impl Case {
     fn median(&self, contender: &str) -> Option<f64> {
         self.outcome(contender)?.median()
     }
+
+    /// The least median of the contenders whose names start so.
+    fn fastest(&self, family: &str) -> Option<f64> {
+        let entries = self.entries.iter().filter(|entry| entry.name.starts_with(family));
+        entries.filter_map(|entry| entry.outcome.median()).min_by(f64::total_cmp)
+    }
 }
 
 impl Outcome {

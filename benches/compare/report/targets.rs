@@ -3,7 +3,7 @@
 use super::units::{duration, memory, number};
 use super::{Case, Outcome, Report};
 
-use Bound::{Faster, Rate, Seconds, Within};
+use Bound::{Faster, NearFloor, Rate, Seconds, Within};
 
 /// A bound on a contender's median. A rival is the fastest entry whose name starts so.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ enum Bound {
     Faster(f64, &'static str),
     /// Reads at this share or more of the rate at which the rival reads and writes.
     Rate(f64, &'static str),
+    /// At most this many times the larger of a pinned copy and the host's floor.
+    NearFloor(f64),
     /// At most this long.
     Seconds(f64),
 }
@@ -24,16 +26,27 @@ type Target = (&'static [&'static str], &'static [&'static str], &'static [Bound
 const FLATTEN: &[&str] = &["flatten/strings", "flatten/enums", "flatten/forest"];
 
 #[rustfmt::skip]
+const TRANSFERS: &[&str] = &[
+    "graph/upload", "skewed/upload", "rows/upload", "nested/upload", "trees/upload", "flat/upload",
+    "size/4MiB/upload", "size/40MiB/upload",
+    "graph/download", "skewed/download", "rows/download", "nested/download", "trees/download", "flat/download",
+    "size/4MiB/download", "size/40MiB/download",
+];
+
+#[rustfmt::skip]
 const ON_A_GPU: &[Target] = &[
-    (&["graph/upload"], &["usm"], &[Within(1.15, "expert"), Faster(20.0, "plain"), Within(1.5, "CUDA, pinned")]),
+    (TRANSFERS, &["usm"], &[Within(1.15, "expert")]),
+    (&["graph/upload", "graph/download"], &["usm"], &[NearFloor(1.25)]),
+    (&["graph/upload"], &["usm"], &[Faster(20.0, "plain")]),
+    (&["graph/upload"], &["usm, new box"], &[Within(1.15, "usm")]),
     (&["graph/upload"], &["usm, new box", "usm, first of a process"],
         &[Faster(8.0, "plain"), Faster(8.0, "rkyv, new"), Faster(8.0, "columnar, new")]),
-    (&["graph/download"], &["usm"], &[Within(2.5, "CUDA, pinned")]),
-    (&["kernel/list-sum", "kernel/neighbour-sum", "kernel/one-field", "stencil/kernel"], &["usm"],
+    (&["argument/one-field"], &["usm"], &[Faster(3.0, "usm, no partial uploads")]),
+    (&["kernel/list-sum", "kernel/neighbour-sum", "kernel/one-field", "stencil/kernel", "stencil/step"], &["usm"],
         &[Within(1.10, "WGSL")]),
     (&["kernel/list-sum"], &["usm"], &[Within(1.15, "CUDA")]),
-    (&["stencil/step"], &["usm"], &[Within(1.15, "WGSL")]),
-    (&["ragged/add"], &["usm, run_ragged"], &[Faster(5.0, "usm, a thread per row")]),
+    (&["kernel/neighbour-sum"], &["usm"], &[Within(1.10, "CUDA")]),
+    (&["ragged/add"], &["usm, run_ragged"], &[Faster(5.0, "usm, a thread per row"), Within(2.0, "usm, the same on a flat list")]),
     (&["reduce/sum"], &["usm, f32", "usm, u32"], &[Rate(0.7, "copy")]),
     (&["inference/forest"], &["usm"], &[Within(1.25, "WGSL")]),
     (&["calls/run"], &["usm, box", "usm, strided view", "usm, column of rows"], &[Seconds(8e-6)]),
@@ -72,6 +85,7 @@ pub fn judge(report: &Report) -> Vec<Verdict> {
             }
         }
     }
+    verdicts.extend(spellings(report).filter(|_| !report.software));
     verdicts.extend(host_memory(report));
     verdicts
         .extend(["upload", "download", "list-sum"].iter().filter_map(|work| growth(report, work)));
@@ -81,10 +95,7 @@ pub fn judge(report: &Report) -> Vec<Verdict> {
 impl Bound {
     fn judge(self, case: &Case, contender: &str) -> Verdict {
         let own = case.median(contender);
-        let against = |rival: &str| {
-            let rivals = case.entries.iter().filter(|entry| entry.name.starts_with(rival));
-            Some(own? / rivals.filter_map(|entry| entry.outcome.median()).min_by(f64::total_cmp)?)
-        };
+        let against = |rival: &str| Some(own? / case.fastest(rival)?);
         let times = |ratio: f64, met: bool| (format!("{} x", number(ratio)), met);
         let (target, measured) = match self {
             Within(most, rival) => (
@@ -101,12 +112,26 @@ impl Bound {
                     .map(|ratio| 0.5 / ratio)
                     .map(|share| (format!("{:.0}%", 100.0 * share), share >= least)),
             ),
+            NearFloor(most) => {
+                let ratio = against("CUDA, pinned").zip(against("floor")).map(|(a, b)| a.min(b));
+                let target = format!("at most {most} x the larger of a pinned copy and the floor");
+                (target, ratio.map(|ratio| times(ratio, ratio <= most)))
+            }
             Seconds(most) => {
                 (format!("at most {}", duration(most)), own.map(|own| (duration(own), own <= most)))
             }
         };
         Verdict { what: format!("{}: {contender}", case.name), target, measured }
     }
+}
+
+/// The slowest way to write the list sum, against the fastest.
+fn spellings(report: &Report) -> Option<Verdict> {
+    let case = report.case("kernel/spellings")?;
+    let entries = case.entries.iter().filter(|entry| !entry.name.starts_with("usm, no "));
+    let timed = entries.filter_map(|entry| Some((&entry.name, entry.outcome.median()?)));
+    let (slowest, _) = timed.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(Within(1.10, "usm").judge(case, slowest))
 }
 
 /// The size that comes nearest to its allowance.

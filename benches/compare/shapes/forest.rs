@@ -1,9 +1,11 @@
 //! Decision trees with boxed children. By hand they are one array of 16-byte nodes.
 
+use std::slice;
+
 use fastrand::Rng;
 use usm_core::DeviceDeep;
 
-use super::{Item, Sink};
+use super::{Item, Sink, prefetch};
 use crate::report::grouped;
 
 /// The numbers in a row that the trees judge.
@@ -17,6 +19,8 @@ pub const NODES: usize = 0;
 pub const ROOTS: usize = 1;
 /// The feature of a leaf.
 const LEAF: u32 = u32::MAX;
+/// How far past a node to prefetch.
+const LOOK_AHEAD_BYTES: usize = 4096;
 
 /// A decision tree.
 #[derive(PartialEq, DeviceDeep, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -88,7 +92,10 @@ impl Tree {
     }
 
     /// Appends the children, then the node, and returns its index.
-    fn write_node(&self, sink: &mut impl Sink) -> u32 {
+    fn write_node<S: Sink>(&self, sink: &mut S) -> u32 {
+        if S::PREFETCHES_NODES {
+            prefetch(self, LOOK_AHEAD_BYTES);
+        }
         let node = match self {
             Self::Leaf(value) => [LEAF, value.to_bits(), 0, 0],
             Self::Split { feature, threshold, left, right } => {
@@ -101,7 +108,10 @@ impl Tree {
         index as u32
     }
 
-    fn read_node(&mut self, index: u32, nodes: &[[u32; 4]]) {
+    fn read_node<const PREFETCHES: bool>(&mut self, index: u32, nodes: &[[u32; 4]]) {
+        if PREFETCHES {
+            prefetch(self, LOOK_AHEAD_BYTES);
+        }
         let [feature, bits, left_index, right_index] = nodes[index as usize];
         if feature == LEAF {
             *self = Self::Leaf(f32::from_bits(bits));
@@ -111,8 +121,8 @@ impl Tree {
             Self::Split { left, right, .. } => (left, right),
             Self::Leaf(_) => Default::default(),
         };
-        left.read_node(left_index, nodes);
-        right.read_node(right_index, nodes);
+        left.read_node::<PREFETCHES>(left_index, nodes);
+        right.read_node::<PREFETCHES>(right_index, nodes);
         *self = Self::Split { feature, threshold: f32::from_bits(bits), left, right };
     }
 }
@@ -127,9 +137,23 @@ impl Item for Tree {
         }
     }
 
-    fn read(trees: &mut [Self], first: usize, columns: &[&[u32]]) {
+    fn read<const PREFETCHES: bool>(trees: &mut [Self], first: usize, columns: &[&[u32]]) {
         for (tree, &root) in trees.iter_mut().zip(&columns[ROOTS][first..]) {
-            tree.read_node(root, columns[NODES].as_chunks().0);
+            tree.read_node::<PREFETCHES>(root, columns[NODES].as_chunks().0);
+        }
+    }
+
+    fn fill(trees: &mut [Self], word: u32) {
+        for tree in trees {
+            prefetch(tree, LOOK_AHEAD_BYTES);
+            match tree {
+                Self::Leaf(value) => *value = f32::from_bits(word),
+                Self::Split { feature, threshold, left, right } => {
+                    (*feature, *threshold) = (word, f32::from_bits(word));
+                    Self::fill(slice::from_mut(left), word);
+                    Self::fill(slice::from_mut(right), word);
+                }
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 use usm_core::DeviceDeep;
 
-use super::lists::{read_list, write_lists};
+use super::lists::{prefetch_ahead, read_list, write_lists};
 use super::{Item, Root, Sink, Subject};
 use crate::report::grouped;
 
@@ -146,16 +146,30 @@ impl Item for Node {
         sink.words(ID, nodes.iter().map(|node| node.id));
     }
 
-    fn read(nodes: &mut [Self], first: usize, columns: &[&[u32]]) {
+    fn read<const PREFETCHES: bool>(nodes: &mut [Self], first: usize, columns: &[&[u32]]) {
         let [weight, total, rank, level, id] =
             [WEIGHT, TOTAL, RANK, LEVEL, ID].map(|column| &columns[column][first..][..nodes.len()]);
-        for (index, node) in nodes.iter_mut().enumerate() {
-            read_list(&mut node.pos, first + index, columns);
+        for index in 0..nodes.len() {
+            if PREFETCHES {
+                prefetch_ahead(nodes, index, |node| &node.pos);
+            }
+            let node = &mut nodes[index];
+            read_list::<_, PREFETCHES>(&mut node.pos, first + index, columns);
             node.weight = weight[index] as i32;
             node.total = total[index] as i32;
             node.rank = f32::from_bits(rank[index]);
             node.level = level[index];
             node.id = id[index];
+        }
+    }
+
+    fn fill(nodes: &mut [Self], word: u32) {
+        for index in 0..nodes.len() {
+            prefetch_ahead(nodes, index, |node| &node.pos);
+            let node = &mut nodes[index];
+            node.pos.fill(word as i32);
+            (node.weight, node.total) = (word as i32, word as i32);
+            (node.rank, node.level, node.id) = (f32::from_bits(word), word, word);
         }
     }
 

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 use usm_core::bytemuck::{self, Pod};
 
-use super::{Item, Sink};
+use super::{Item, Sink, prefetch};
 
 /// How many lists ahead of the copy the prefetch runs.
 const LOOK_AHEAD: usize = 16;
@@ -25,8 +25,12 @@ impl<T: Word> Item for T {
         sink.run(0, bytemuck::cast_slice(items));
     }
 
-    fn read(items: &mut [Self], first: usize, columns: &[&[u32]]) {
+    fn read<const PREFETCHES: bool>(items: &mut [Self], first: usize, columns: &[&[u32]]) {
         items.copy_from_slice(bytemuck::cast_slice(&columns[0][first..][..items.len()]));
+    }
+
+    fn fill(items: &mut [Self], word: u32) {
+        items.fill(bytemuck::cast(word));
     }
 
     fn visit(&mut self, visitor: &mut impl FnMut(&mut u32)) {
@@ -45,15 +49,34 @@ impl<T: Item> Item for Vec<T> {
         write_lists(items, |list| list, sink);
     }
 
-    fn read(items: &mut [Self], first: usize, columns: &[&[u32]]) {
-        for (list, index) in items.iter_mut().zip(first..) {
-            read_list(list, index, columns);
+    fn read<const PREFETCHES: bool>(items: &mut [Self], first: usize, columns: &[&[u32]]) {
+        for index in 0..items.len() {
+            if PREFETCHES {
+                prefetch_ahead(items, index, |list| list);
+            }
+            read_list::<T, PREFETCHES>(&mut items[index], first + index, columns);
+        }
+    }
+
+    fn fill(items: &mut [Self], word: u32) {
+        for index in 0..items.len() {
+            prefetch_ahead(items, index, |list| list);
+            T::fill(&mut items[index], word);
         }
     }
 
     fn visit(&mut self, visitor: &mut impl FnMut(&mut u32)) {
         visitor(&mut (self.len() as u32));
         self.iter_mut().for_each(|item| item.visit(visitor));
+    }
+}
+
+/// Prefetches the list of an owner that comes a little after the one at `index`.
+#[inline]
+pub fn prefetch_ahead<O, T>(owners: &[O], index: usize, list: impl Fn(&O) -> &[T]) {
+    if let Some(later) = owners.get(index + LOOK_AHEAD) {
+        prefetch(list(later).as_ptr(), 0);
+        prefetch(list(later).as_ptr(), 64);
     }
 }
 
@@ -66,8 +89,8 @@ pub fn write_lists<O, T: Item, S: Sink>(owners: &[O], list: impl Fn(&O) -> &[T],
     });
     sink.words(T::COLUMNS, ends);
     for (index, owner) in owners.iter().enumerate() {
-        if let Some(later) = owners.get(index + LOOK_AHEAD) {
-            S::expect(list(later));
+        if S::PREFETCHES_LISTS {
+            prefetch_ahead(owners, index, &list);
         }
         T::write(list(owner), sink);
     }
@@ -75,11 +98,15 @@ pub fn write_lists<O, T: Item, S: Sink>(owners: &[O], list: impl Fn(&O) -> &[T],
 
 /// Overwrites `list` with the list at `index`.
 #[inline]
-pub fn read_list<T: Item>(list: &mut Vec<T>, index: usize, columns: &[&[u32]]) {
+pub fn read_list<T: Item, const PREFETCHES: bool>(
+    list: &mut Vec<T>,
+    index: usize,
+    columns: &[&[u32]],
+) {
     let ends = columns[T::COLUMNS];
     let start = index.checked_sub(1).map_or(0, |before| ends[before]);
     list.resize_with((ends[index] - start) as usize, T::default);
-    T::read(list, start as usize, columns);
+    T::read::<PREFETCHES>(list, start as usize, columns);
 }
 
 /// Random numbers from 0 to 1.

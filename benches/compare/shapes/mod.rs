@@ -14,14 +14,29 @@ use usm_core::DeviceDeep;
 
 /// Takes the columns of 4-byte words that hand-written code makes of a value.
 pub trait Sink {
+    /// Whether to prefetch the lists that are about to be read.
+    const PREFETCHES_LISTS: bool = false;
+    /// Whether to prefetch the memory after a tree's node, where later nodes are likely to be.
+    const PREFETCHES_NODES: bool = false;
+
     /// How many words the column holds so far.
     fn position(&self, column: usize) -> usize;
     /// Appends words that are computed one by one.
     fn words(&mut self, column: usize, words: impl ExactSizeIterator<Item = u32>);
     /// Appends words that lie side by side.
     fn run(&mut self, column: usize, words: &[u32]);
-    /// Says that a list will be read soon.
-    fn expect<T>(_list: &[T]) {}
+}
+
+/// Asks the cache for the line that lies `offset` bytes past `pointer`.
+#[inline(always)]
+#[allow(unsafe_code, reason = "stable Rust has no safe prefetch")]
+fn prefetch<T>(pointer: *const T, offset: usize) {
+    let _address = pointer.cast::<i8>().wrapping_add(offset);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch may name any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
 }
 
 /// An element of the outermost list of a value.
@@ -33,7 +48,10 @@ pub trait Item: Default + Send + Sync {
     fn write(items: &[Self], sink: &mut impl Sink);
 
     /// Overwrites `items` with those from `first` on, reusing their allocations.
-    fn read(items: &mut [Self], first: usize, columns: &[&[u32]]);
+    fn read<const PREFETCHES: bool>(items: &mut [Self], first: usize, columns: &[&[u32]]);
+
+    /// Sets every number to `word`, as fast as it can.
+    fn fill(items: &mut [Self], word: u32);
 
     /// Visits every number, and a copy of every length.
     fn visit(&mut self, visitor: &mut impl FnMut(&mut u32));
@@ -70,6 +88,8 @@ pub const MOST_COLUMNS: usize = 8;
 pub type Counts = [usize; MOST_COLUMNS];
 
 impl Sink for Counts {
+    const PREFETCHES_NODES: bool = true;
+
     fn position(&self, column: usize) -> usize {
         self[column]
     }
@@ -91,13 +111,21 @@ pub fn count<T: Item>(items: &[T]) -> Counts {
 }
 
 /// The bytes in the columns of `items`.
-fn flat_bytes<T: Item>(items: &[T]) -> u64 {
+pub fn flat_bytes<T: Item>(items: &[T]) -> u64 {
     let words = |piece| count(piece).iter().sum::<usize>() as u64;
     4 * items.par_chunks(8192).map(words).sum::<u64>()
 }
 
+/// The items that one thread takes at a time, of `len` that fill `bytes`: enough chunks to balance the
+/// threads, each small enough for the second-level cache.
+pub fn chunk_len(len: usize, bytes: u64) -> usize {
+    let threads = rayon::current_num_threads() as u64;
+    let chunk_bytes = (bytes / (8 * threads)).clamp(64 << 10, 704 << 10);
+    (len as u64 * chunk_bytes).div_ceil(bytes) as usize
+}
+
 /// A hash of every number and length, and of their order.
-fn digest<T: Item>(items: &mut [T]) -> u64 {
+pub fn digest<T: Item>(items: &mut [T]) -> u64 {
     let hash = |(index, item): (usize, &mut T)| {
         let mut hash = index as u64;
         item.visit(&mut |word| {
@@ -109,10 +137,13 @@ fn digest<T: Item>(items: &mut [T]) -> u64 {
     hashes.reduce(|| 0, u64::wrapping_add)
 }
 
+/// What every number of a spoiled value is.
+pub const SPOILED: u32 = 0x5eed_5eed;
+
 /// Overwrites every number, and keeps the shape.
 fn spoil<T: Item>(items: &mut [T]) {
     let items = items.par_iter_mut().with_min_len(64);
-    items.for_each(|item| item.visit(&mut |word| *word = 0x5eed_5eed));
+    items.for_each(|item| item.visit(&mut |word| *word = SPOILED));
 }
 
 /// A whole value: a list of items, or a struct around one.
@@ -164,10 +195,15 @@ impl<R: Root> Subject<R> {
         self.value.borrow_mut()
     }
 
+    /// The value, for work that leaves it wrong.
+    pub fn target_to_spoil(&self) -> RefMut<'_, R> {
+        self.spoiled.set(true);
+        self.target()
+    }
+
     /// Overwrites the numbers, for a download to restore.
     pub fn spoil(&self) {
-        self.spoiled.set(true);
-        spoil(&mut self.target());
+        spoil(&mut self.target_to_spoil());
     }
 
     /// Shows `work` another value of the same size: this one, backwards.

@@ -58,7 +58,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let rows = &lists::rows(bench.scaled(128_000), FEATURES, 6);
     let expected = &predict(trees, rows);
     let about = format!("{} rows through {}", grouped(rows.len()), forest::about(trees.len()));
-    bench.case("forest", &about, 0, |race| {
+    bench.kernel_case("forest", &about, 0, |race| {
         race.enter("usm", || {
             let kernel =
                 gpu.kernel::<(Vec<Tree>, Vec<Vec<f32>>, Vec<f32>)>(WITH_PATHS, "predict")?;

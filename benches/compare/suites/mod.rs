@@ -1,6 +1,9 @@
 //! The cases. Those of one suite share their data, and a process.
 
+mod arguments;
 mod calls;
+mod clock;
+mod copy;
 mod diagnose;
 pub mod first;
 mod flatten;
@@ -34,7 +37,9 @@ pub fn all() -> Vec<Suite> {
     let suite = |name, works, run| Suite { name, works, run };
     let mut suites = vec![
         suite("graph", transfers::WORKS, transfers::graph),
-        suite("kernel", &["list-sum", "neighbour-sum", "one-field"], kernels::run),
+        suite("kernel", &["list-sum", "neighbour-sum", "one-field", "spellings"], kernels::run),
+        suite("argument", &["one-field", "shared"], arguments::run),
+        suite("copy", &["list"], copy::run),
         suite("stencil", &["kernel", "step"], stencil::run),
         suite("ragged", &["add"], ragged::run),
         suite("reduce", &["sum"], reduce::run),
@@ -80,7 +85,8 @@ pub fn run_here(options: &Options) -> Result<()> {
     let suite = all().into_iter().find(|suite| suite.cases().any(|name| name == options.case[0]));
     let suite = suite.context("no such case")?;
     let gpu = Gpu::new()?;
-    (suite.run)(&Bench { suite: suite.name, options, raw: Raw::new(&gpu), gpu })
+    let stock = Raw::new(gpu.device().clone(), gpu.queue().clone());
+    (suite.run)(&Bench { suite: suite.name, options, raw: Raw::tuned(&gpu), stock, gpu })
 }
 
 /// What every suite has.
@@ -88,7 +94,10 @@ struct Bench<'o> {
     suite: &'static str,
     options: &'o Options,
     gpu: Gpu,
+    /// For the rivals that get all of usm's tricks.
     raw: Raw,
+    /// For those that use wgpu as it comes.
+    stock: Raw,
 }
 
 impl Bench<'_> {
@@ -119,5 +128,19 @@ impl Bench<'_> {
             let case = race.finish(Case::new(format!("{}/{work}", self.suite), about, bytes));
             println!("{}", serde_json::to_string(&case).expect("a case is plain data"));
         }
+    }
+
+    /// The same for kernels, which are timed at the card's full clock.
+    fn kernel_case<'a>(
+        &'a self,
+        work: &str,
+        about: &str,
+        bytes: u64,
+        enter: impl FnOnce(&mut Race<'a>),
+    ) {
+        self.case(work, about, bytes, |race| {
+            enter(race);
+            race.warm_up_with(|| clock::raise(&self.stock));
+        });
     }
 }

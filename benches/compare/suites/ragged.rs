@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use usm_core::{DeviceBox, Kernel, at};
 
 use super::Bench;
-use crate::contenders::usm;
+use crate::contenders::{same, usm};
 use crate::report::grouped;
 
 type Rows = Vec<Vec<u32>>;
@@ -22,6 +22,10 @@ fn each_element(i: vec2u, rows: Vec<Vec<u32>>) {
 fn each_row(y: u32, rows: Vec<Vec<u32>>) {
     let row = rows[y];
     for (var x = 0u; x < row.len; x++) { row[x] += 3 * y + x; }
+}
+
+fn flat(i: u32, values: Vec<u32>) {
+    values[i] += 3 * i;
 }";
 
 /// Adds to every element a number that depends on its place.
@@ -39,7 +43,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         grouped(elements),
         grouped(rows.len())
     );
-    bench.case("add", &about, 0, |race| {
+    bench.kernel_case("add", &about, 0, |race| {
         for (name, entry, start) in ways {
             race.enter(name, || {
                 let kernel = gpu.kernel(SOURCE, entry)?;
@@ -52,6 +56,17 @@ pub fn run(bench: &Bench) -> Result<()> {
                 ))
             });
         }
+        race.enter("usm, the same on a flat list", || {
+            let (kernel, values) = (gpu.kernel::<(Vec<u32>,)>(SOURCE, "flat")?, rows.concat());
+            let expected: Vec<_> = values.iter().zip(0..).map(|(old, i)| old + 3 * i).collect();
+            Ok(usm::kernel(
+                gpu,
+                gpu.upload(&values)?,
+                move |device| kernel.run(elements, (&*device,)),
+                move |device| device.upload(&values),
+                move |device| same(&device.download()?, &expected),
+            ))
+        });
     });
     Ok(())
 }

@@ -31,7 +31,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let buffers: [Buffer; 2] = [raw.storage(words)?, raw.buffer(4 * len as u64, STORAGE)?];
     let [source, copy] = &buffers;
 
-    bench.case("sum", &format!("{} numbers", grouped(len)), source.size(), |race| {
+    bench.kernel_case("sum", &format!("{} numbers", grouped(len)), source.size(), |race| {
         race.enter("usm, f32", || {
             let device = gpu.upload(floats)?;
             let expected: f64 = floats.par_iter().map(|&value| f64::from(value)).sum();

@@ -40,7 +40,7 @@ pub fn bytes(suite: &str) -> Option<usize> {
 
 /// The cases of one size.
 pub fn run(bench: &Bench) -> Result<()> {
-    let Bench { gpu, raw, .. } = bench;
+    let Bench { gpu, raw, stock, .. } = bench;
     let nodes = bytes(bench.suite).context("no such size")?.div_ceil(NODE_BYTES);
     // The process is about to end, and freeing each list of the largest graph takes seconds.
     let graph = &*ManuallyDrop::new(Graph::even(nodes));
@@ -50,14 +50,21 @@ pub fn run(bench: &Bench) -> Result<()> {
     bench.case("upload", &graph.about, graph.bytes, |race| {
         race.enter("usm", || usm::upload(gpu, graph));
         if graph.bytes <= MOST_BY_HAND {
-            race.enter("expert by hand", || expert::upload(raw, graph));
-            race.enter("plain by hand", || plain::upload(raw, graph));
+            for slices in expert::SLICES {
+                race.enter(&expert::name(slices), || expert::upload(raw, graph, slices));
+            }
+            race.enter("plain by hand", || plain::upload(stock, graph));
         }
     });
     bench.case("download", &graph.about, graph.bytes, |race| {
         race.enter("usm", || usm::download(gpu, graph));
+        if graph.bytes <= MOST_BY_HAND {
+            for slices in expert::SLICES {
+                race.enter(&expert::name(slices), || expert::download(raw, graph, slices));
+            }
+        }
     });
-    bench.case("list-sum", &graph.about, graph.bytes, |race| {
+    bench.kernel_case("list-sum", &graph.about, graph.bytes, |race| {
         race.enter("usm", || list_sum(gpu, graph));
     });
     Ok(())

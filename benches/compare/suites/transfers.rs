@@ -6,7 +6,7 @@ use columnar::Columnar;
 use super::{Bench, first};
 use crate::contenders::cuda::Cuda;
 use crate::contenders::serialisers::{self, Memory, Rkyv};
-use crate::contenders::{expert, plain, usm};
+use crate::contenders::{expert, floor, plain, usm};
 use crate::race::{Contender, Unavailable};
 use crate::report::grouped;
 use crate::shapes::graph::{Graph, NODE_BYTES};
@@ -64,7 +64,7 @@ fn with_columnar<R: Root<Item: Columnar> + Rkyv>(
     bench: &Bench,
     subject: &Subject<R>,
 ) -> Result<()> {
-    both_ways(bench, subject, |memory| serialisers::columnar(&bench.raw, subject, memory))
+    both_ways(bench, subject, |memory| serialisers::columnar(&bench.stock, subject, memory))
 }
 
 fn both_ways<'c, R: Root + Rkyv>(
@@ -72,7 +72,7 @@ fn both_ways<'c, R: Root + Rkyv>(
     subject: &Subject<R>,
     columnar: impl Fn(Memory) -> Result<Contender<'c>>,
 ) -> Result<()> {
-    let Bench { gpu, raw, .. } = bench;
+    let Bench { gpu, raw, stock, .. } = bench;
     let cuda = Cuda::new(&bench.options.scratch, subject);
     let is_main = bench.suite == "graph";
     bench.case("upload", &subject.about, subject.bytes, |race| {
@@ -81,23 +81,32 @@ fn both_ways<'c, R: Root + Rkyv>(
         if is_main {
             first::record(race, bench.options);
         }
-        race.enter("expert by hand", || expert::upload(raw, subject));
-        race.enter("plain by hand", || plain::upload(raw, subject));
+        for slices in expert::SLICES {
+            race.enter(&expert::name(slices), || expert::upload(raw, subject, slices));
+        }
+        race.enter("plain by hand", || plain::upload(stock, subject));
         for (memory, name) in [(Memory::New, "new memory"), (Memory::Kept, "kept memory")] {
-            race.enter(&format!("rkyv, {name}"), || serialisers::rkyv(raw, subject, memory));
+            race.enter(&format!("rkyv, {name}"), || serialisers::rkyv(stock, subject, memory));
             race.enter(&format!("columnar, {name}"), || columnar(memory));
         }
-        race.enter("encase", || serialisers::encase(raw, subject));
+        race.enter("encase", || serialisers::encase(stock, subject));
         race.enter("CUDA, pinned copy of flat bytes", || cuda.transfer("upload"));
+        race.enter("CUDA, pageable copy of flat bytes", || cuda.transfer("pageable-upload"));
+        race.enter("floor, all cores read the value", || floor::read(subject));
         if is_main {
             race.enter("CUDA, a cudaMalloc per node, scaled", || cuda.transfer("nodes"));
         }
     });
     bench.case("download", &subject.about, subject.bytes, |race| {
         race.enter("usm", || usm::download(gpu, subject));
-        race.enter("expert by hand", || expert::download(raw, subject));
-        race.enter("plain by hand", || plain::download(raw, subject));
+        race.enter("usm, new value", || usm::download_new(gpu, subject));
+        for slices in expert::SLICES {
+            race.enter(&expert::name(slices), || expert::download(raw, subject, slices));
+        }
+        race.enter("plain by hand", || plain::download(stock, subject));
         race.enter("CUDA, pinned copy of flat bytes", || cuda.transfer("download"));
+        race.enter("CUDA, pageable copy of flat bytes", || cuda.transfer("pageable-download"));
+        race.enter("floor, all cores write the value", || floor::write(subject));
     });
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Experiments on why hand-written WGSL trails CUDA on the neighbour sum.
+//! Experiments on why WGSL with wgpu's defaults trails CUDA on the neighbour sum.
 
 mod variants;
 
@@ -47,7 +47,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let subject = Graph::even(bench.nodes());
     let graph = &*subject.get();
     let (csr, cuda) =
-        (Csr::new(bench.raw.clone(), graph)?, Cuda::new(&bench.options.scratch, &subject));
+        (Csr::new(bench.stock.clone(), graph)?, Cuda::new(&bench.options.scratch, &subject));
     let about = |what: &str| format!("{what}; {}", subject.about);
     let sums = &graph.neighbour_sums(!0);
 
@@ -87,7 +87,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             checks(race, "WGSL, no robustness", || fragile.get(graph), entry, expected);
             race.enter("usm", || with_paths(&bench.gpu, graph, entry, expected));
             race.enter("usm, no robustness", || {
-                let Raw { device, queue } = fragile.get(graph)?.raw.clone();
+                let Raw { device, queue, .. } = fragile.get(graph)?.raw.clone();
                 with_paths(
                     guest.get_or_init(|| Gpu::from_wgpu(device, queue)),
                     graph,

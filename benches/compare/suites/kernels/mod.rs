@@ -1,8 +1,11 @@
 //! Kernels with one thread for each node of the main graph.
 
 pub mod csr;
+mod spellings;
 
-use anyhow::Result;
+use std::cell::OnceCell;
+
+use anyhow::{Result, anyhow};
 use usm_core::__private::{Optimisations, without};
 use usm_core::{Gpu, at};
 
@@ -29,9 +32,10 @@ pub fn run(bench: &Bench) -> Result<()> {
     ];
     let lists: usize = graph.iter().map(|node| size_of_val(&node.pos[..])).sum();
     let parts = lists.div_ceil(bench.raw.device.limits().max_storage_buffer_binding_size as usize);
+    let stock = OnceCell::new();
     let no_hoisting = &without(&bench.gpu, Optimisations::HOISTING);
     for (entry, expected) in &kernels {
-        bench.case(&entry.replace('_', "-"), &subject.about, 0, |race| {
+        bench.kernel_case(&entry.replace('_', "-"), &subject.about, 0, |race| {
             race.enter("usm", || with_paths(&bench.gpu, graph, entry, expected));
             if *entry != "one_field" {
                 race.enter("usm, no hoisting", || with_paths(no_hoisting, graph, entry, expected));
@@ -42,6 +46,12 @@ pub fn run(bench: &Bench) -> Result<()> {
                     csr.kernel(&shader, expected)
                 });
             }
+            race.enter("WGSL, wgpu's defaults", || {
+                let csr = stock.get_or_init(|| Csr::new(bench.stock.clone(), graph));
+                csr.as_ref()
+                    .map_err(|error| anyhow!("{error:#}"))?
+                    .kernel(&Shader::of(entry), expected)
+            });
             if *entry == "list_sum" && parts > 1 {
                 race.enter(&format!("WGSL, in {parts} parts"), || {
                     csr::list_sum_in_parts(&bench.raw, graph, parts, expected)
@@ -50,7 +60,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             race.enter("CUDA", || cuda.kernel(Launch::of(entry), expected));
         });
     }
-    Ok(())
+    spellings::run(bench, graph, &kernels[0].1)
 }
 
 /// A kernel of `paths.wgsl`.

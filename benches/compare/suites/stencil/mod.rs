@@ -39,7 +39,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let name = |[width, height]: [usize; 2]| format!("WGSL, workgroups of {width} x {height}");
 
     let no_prepass = &without(gpu, Optimisations::PREPASS);
-    bench.case("kernel", &format!("The stencil on {side} x {side} cells"), 0, |race| {
+    bench.kernel_case("kernel", &format!("The stencil on {side} x {side} cells"), 0, |race| {
         race.enter("usm", || stencil(gpu, water));
         race.enter("usm, no pre-pass", || stencil(no_prepass, water));
         for workgroup in WORKGROUPS {
@@ -56,18 +56,23 @@ pub fn run(bench: &Bench) -> Result<()> {
     });
 
     let no_joining = &without(gpu, Optimisations::JOINED_COPIES);
-    bench.case("step", &format!("The stencil and its halos on {side} x {side} cells"), 0, |race| {
-        race.enter("usm", || step(gpu, water));
-        race.enter("usm, no joined copies", || step(no_joining, water));
-        for workgroup in WORKGROUPS {
-            race.enter(&name(workgroup), || {
-                let second =
-                    |flat: &mut Flat<'_>| flat.steps(1).and_then(|_| check(&flat.height()?, 2));
-                let flat = Flat::new(raw, water, workgroup)?;
-                Ok(Contender::new(flat, Flat::steps, |flat| flat.reset(water), second))
-            });
-        }
-    });
+    bench.kernel_case(
+        "step",
+        &format!("The stencil and its halos on {side} x {side} cells"),
+        0,
+        |race| {
+            race.enter("usm", || step(gpu, water));
+            race.enter("usm, no joined copies", || step(no_joining, water));
+            for workgroup in WORKGROUPS {
+                race.enter(&name(workgroup), || {
+                    let second =
+                        |flat: &mut Flat<'_>| flat.steps(1).and_then(|_| check(&flat.height()?, 2));
+                    let flat = Flat::new(raw, water, workgroup)?;
+                    Ok(Contender::new(flat, Flat::steps, |flat| flat.reset(water), second))
+                });
+            }
+        },
+    );
     Ok(())
 }
 
