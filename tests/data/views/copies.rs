@@ -1,8 +1,9 @@
-//! Copies that follow each other with no read between them, which may share a dispatch.
+//! Copies on the device: short ones, which may share a dispatch, and long ones, which may be a kernel.
 
-use usm_core::at;
+use usm_core::__private::{Optimisations, without};
+use usm_core::{at, wgpu};
 
-use crate::common::own_gpu;
+use crate::common::{gpu_with, own_gpu};
 use crate::support::*;
 
 const SIDE: usize = 300;
@@ -41,6 +42,27 @@ fn each_copy_sees_all_that_came_before_it() -> Outcome {
             }
         }
         assert!(device.download()? == host, "among {lines} lines");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_kernel_copies_just_the_words_of_a_long_range() -> Outcome {
+    const LEN: usize = 2_500_000;
+    let windows = wgpu::Limits { max_storage_buffer_binding_size: 4 * MIB, ..Default::default() };
+    for gpu in [own_gpu(), gpu_with(windows)] {
+        let gpu = without(&gpu, Optimisations::empty());
+        let source: Vec<u32> = (0..LEN as u32).collect();
+        let (from, mut host) = (gpu.upload(&source)?, vec![u32::MAX; LEN]);
+        let to = gpu.upload(&host)?;
+        for (read, written, len) in
+            [(3, 1, 1 << 20), (0, 999_999, 1_400_001), (700_001, 5, 1_799_999)]
+        {
+            to.view(at![[written..written + len]])
+                .copy_from(&from.view(at![[read..read + len]]))?;
+            host[written..][..len].copy_from_slice(&source[read..][..len]);
+            assert!(to.try_clone()?.download()? == host, "{len} words");
+        }
     }
     Ok(())
 }

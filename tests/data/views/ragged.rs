@@ -46,6 +46,38 @@ fn each_element_is_visited_once() -> Outcome {
     Ok(())
 }
 
+/// In so long a run, a thread visits several elements in turn.
+#[test]
+fn one_element_leaves_nothing_behind_for_the_next() -> Outcome {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let lens: Vec<u32> = (0..40_000).map(|_| rng.u32(..120)).collect();
+    let device = gpu().zeros_ragged::<u32>(&lens)?;
+    let stamp = "rows[i.y][i.x] += i.x + 7u * i.y";
+    for (items, body) in [
+        ("", format!("{stamp} + 1u;")),
+        ("var<private> visits: u32;", format!("visits++; {stamp} + visits;")),
+        // After a fault, a thread would leave this loop early.
+        (
+            "",
+            format!(
+                "if all(i == vec2(0u)) {{ rows[0][999] = 1u; }}
+                var n = 0u;
+                while n * n < select(1u, 4000000u, i.y < 40u && any(i != vec2(0u))) {{ n++; }}
+                {stamp} + select(0u, 1u, n == 1u || n == 2000u);"
+            ),
+        ),
+    ] {
+        let source = format!("{items} fn k(i: vec2u, rows: Vec<Vec<u32>>) {{ {body} }}");
+        device.view(at![]).fill(0)?;
+        gpu().kernel::<(Rows,)>(&source, "k")?.run_ragged(&device.view(at![]), (&device,))?;
+        if body.contains("999") {
+            assert_error(device.download(), &["index 999"]);
+        }
+        assert!(device.download()? == stamped(&lens), "{body}");
+    }
+    Ok(())
+}
+
 #[test]
 fn rows_may_be_fields_of_one_box_and_size_the_work_on_another() -> Outcome {
     let (graph, out) =
