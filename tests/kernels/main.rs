@@ -32,6 +32,7 @@ mod respelling;
 mod shadowing;
 mod snapshots;
 mod stores;
+mod strips;
 mod syntax;
 mod text;
 mod twins;

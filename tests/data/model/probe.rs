@@ -12,7 +12,6 @@ use super::types::{Form, Kind, Model, Type};
 use crate::common::gpu;
 
 pub const FOUND: u32 = 1000;
-const PATHS: usize = 24;
 const MOST_STEPS: usize = 12;
 
 #[derive(Debug)]
@@ -29,23 +28,24 @@ enum Step {
 struct Route {
     steps: Vec<Step>,
     wgsl: String,
+    stores: bool,
 }
 
 impl Route {
     /// None if it ends on nothing, or goes too deep.
-    fn random<R>(mut ty: Type<R>, rng: &mut Rng) -> Option<Self> {
+    fn random<R>(mut ty: Type<R>, stores: bool, rng: &mut Rng) -> Option<Self> {
         let (mut steps, mut path, mut tests) = (Vec::new(), String::from("root"), Vec::new());
         while steps.len() < MOST_STEPS {
             let choice = format!("io[{}]", 2 + steps.len());
             let next = match &ty.kind {
                 Kind::Number(number) => {
-                    let store = format!(
-                        "io[0] = {FOUND}; io[1] = u32({path}); {path} = {};",
-                        number.from_bits
-                    );
+                    let mut store = format!("io[0] = {FOUND}; io[1] = u32({path});");
+                    if stores {
+                        store += &format!(" {path} = {};", number.from_bits);
+                    }
                     let wgsl =
                         tests.iter().rfold(store, |inner, test| format!("if {test} {{ {inner} }}"));
-                    return Some(Self { steps, wgsl });
+                    return Some(Self { steps, wgsl, stores });
                 }
                 Kind::Wrapper { inner, .. } => *inner,
                 Kind::List { len: Some(0), .. } => return None,
@@ -103,9 +103,12 @@ pub struct Probe<R> {
 }
 
 impl<R: Model> Probe<R> {
-    pub fn new(rng: &mut Rng) -> Result<Self> {
-        let routes = std::iter::repeat_with(|| Route::random(R::ty::<R>(), rng));
-        let mut routes: Vec<_> = routes.flatten().take(PATHS).collect();
+    /// With a path for each of `stores`, which says whether the kernel overwrites that number.
+    pub fn new(rng: &mut Rng, stores: &[bool]) -> Result<Self> {
+        let mut route = |stores| {
+            std::iter::repeat_with(|| Route::random(R::ty::<R>(), stores, rng)).flatten().next()
+        };
+        let mut routes: Vec<_> = stores.iter().flat_map(|&stores| route(stores)).collect();
         let name = std::any::type_name::<R>().rsplit(':').next().unwrap();
         loop {
             let cases = routes.iter().enumerate();
@@ -133,6 +136,14 @@ impl<R: Model> Probe<R> {
             (io, found)
         };
         (0..4).map(|_| attempt()).find(|aim| aim.1.is_some()).unwrap_or_else(attempt)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.routes.is_empty()
+    }
+
+    pub fn stores(&self, io: &[u32]) -> bool {
+        self.routes[io[0] as usize].stores
     }
 
     pub fn describe(&self, io: &[u32]) -> String {

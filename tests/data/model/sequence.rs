@@ -149,6 +149,35 @@ impl<R: Model> Trial<R> {
         Ok(())
     }
 
+    /// Passes a host value to a kernel that touches little of it, so that only a part is uploaded.
+    fn lend_a_part(&mut self) -> Outcome {
+        let may_store = self.rng.u8(..4) > 0;
+        let probe = Probe::<R>::new(&mut self.rng, &[may_store, false])?;
+        if probe.is_empty() || self.model.is_cyclic() {
+            return Ok(());
+        }
+        let mut host = build::<R>(&self.model);
+        for _ in 0..6 {
+            let (given, target) = probe.aim(&self.model, &mut self.rng);
+            let (what, mut io) = (probe.describe(&given), given.clone());
+            if may_store {
+                probe.kernel.run(1, (&mut host, &mut io))?;
+            } else {
+                probe.kernel.run(1, (&host, &mut io))?;
+            }
+            let expected = target.as_ref().map_or([given[0], given[1]], |it| [FOUND, it.bits()]);
+            ensure!(io[..2] == expected, "{what} gave {:?}, not {expected:?}", &io[..2]);
+            if probe.stores(&given) {
+                target.iter().for_each(|node| node.store(given[1]));
+                probe.kernel.run(1, (&self.device, &mut given.clone()))?;
+            }
+            let memo = &mut Memo::default();
+            self.compare(&host.observe(memo)).with_context(|| format!("written back: {what}"))?;
+            ensure!(memo.lost_notes == 0, "a `skip` field was lost by {what}");
+        }
+        Ok(())
+    }
+
     fn download(&mut self) -> Outcome {
         if !self.model.is_cyclic() {
             return self.compare(&observe(&self.device.download()?));
@@ -171,10 +200,11 @@ pub fn check<R: Model>(seed: u64) -> Outcome {
     let mut rng = Rng::with_seed(seed);
     let model = Maker::new(&mut rng, 300).make(&R::ty::<R>());
     let device = gpu().upload(&build::<R>(&model))?;
-    let (probe, weigh) = (Probe::new(&mut rng)?, gpu().shader(WEIGH, 0)?);
+    let (probe, weigh) = (Probe::new(&mut rng, &[true; 24])?, gpu().shader(WEIGH, 0)?);
     let mut trial = Trial { needed: device.size_in_bytes(), rng, model, device, probe, weigh };
     for step in 0..STEPS {
         match trial.rng.u8(..10) {
+            _ if step % 25 == 0 => trial.lend_a_part(),
             0..3 => trial.replace(),
             3..7 => trial.use_view(),
             7..9 => trial.run(),

@@ -125,3 +125,42 @@ fn two_views_of_one_place_are_the_same_memory() -> Outcome {
     assert_eq!(column.read()?, [6.0, 6.0]);
     Ok(())
 }
+
+#[test]
+fn only_the_columns_that_a_kernel_touches_are_sent() -> Outcome {
+    const LEN: usize = 50_000;
+    let gpu = own_gpu();
+    let mut graph = Graph { nodes: vec![Node { edges: vec![1; 20], rank: 0.0 }; LEN] };
+    // The body, and the words of each node that go up and come back.
+    for (body, up, down) in [
+        ("v.nodes[i].rank += 1.0;", 1, 1),
+        ("v.nodes[i].rank += f32(v.nodes[i].edges.len);", 3, 1),
+        ("v.nodes[i].rank += f32(v.nodes[i].edges[3]);", 23, 1),
+        ("v.nodes[i].edges[0] = 7u;", 22, 20),
+        ("_ = v.nodes.len;", 0, 0),
+    ] {
+        let source = format!("fn k(i: u32, v: Graph) {{ {body} }}");
+        let kernel = gpu.kernel::<(Graph,)>(&source, "k")?;
+        let (sent, fetched) = moved(&gpu, || Ok(kernel.run(LEN, (&mut graph,))?))?;
+        assert_eq!([sent, fetched].map(|bytes| bytes / (4 * LEN as u64)), [up, down], "{body}");
+    }
+    let node = Node { edges: [vec![7], vec![1; 19]].concat(), rank: 22.0 };
+    assert!(graph.nodes == vec![node; LEN]);
+    Ok(())
+}
+
+#[test]
+fn a_field_that_a_kernel_does_not_touch_is_not_walked() -> Outcome {
+    type Pair = (u32, std::cell::RefCell<Vec<u32>>);
+    let pairs: Vec<Pair> = vec![(5, vec![1].into()), (6, vec![2].into())];
+    let kernel = |body: &str| {
+        let source =
+            format!("fn k(i: u32, v: Vec<Tuple<u32, Vec<u32>>>, out: Vec<u32>) {{ {body} }}");
+        gpu().kernel::<(Vec<Pair>, Vec<u32>)>(&source, "k")
+    };
+    let (mut out, _held) = (vec![0; 2], pairs[1].1.borrow_mut());
+    kernel("out[i] = v[i]._0;")?.run(2, (&pairs, &mut out))?;
+    assert_eq!(out, [5, 6]);
+    assert_error(kernel("out[i] = v[i]._1[0];")?.run(2, (&pairs, &mut out)), &["borrowed"]);
+    Ok(())
+}

@@ -25,7 +25,7 @@ fn each_side_sees_what_the_other_did() -> Outcome {
     for step in 0..400 {
         let (len, rank) = (model.nodes.len(), step as f32);
         let n = rng.usize(..len);
-        match rng.u8(..8) {
+        match rng.u8(..11) {
             0 => {
                 kernel.run(len, (&mut shared,))?;
                 bump(&mut model);
@@ -48,6 +48,11 @@ fn each_side_sees_what_the_other_did() -> Outcome {
                 shared.device()?.view(at![nodes[n].edges]).fill(step)?;
                 model.nodes[n].edges.fill(step);
             }
+            7 => [shared.host_mut()?, &mut model]
+                .into_iter()
+                .for_each(|graph| graph.nodes[n].rank = -rank),
+            // The tables keep their sizes, though the lists move.
+            8 => [shared.host_mut()?, &mut model].into_iter().for_each(|it| it.nodes.swap(0, n)),
             6 => assert_eq!(shared.device()?.download()?, model, "step {step}"),
             _ => assert_eq!(shared.host()?, &model, "step {step}"),
         }
@@ -102,6 +107,29 @@ fn only_what_may_have_changed_moves() -> Outcome {
         Ok(shared.host().map(drop)?)
     })?;
     assert_eq!((fetched, out.download()?), (0, vec![5.0]));
+    Ok(())
+}
+
+#[test]
+fn after_an_edit_of_the_same_shape_only_what_changed_is_sent() -> Outcome {
+    const LEN: usize = 100_000;
+    let gpu = own_gpu();
+    let mut graph =
+        gpu.share(Graph { nodes: vec![Node { edges: vec![1; 20], rank: 0.0 }; LEN] })?;
+    let mut list = gpu.share(vec![0u32; LEN])?;
+    gpu.kernel::<(Graph,)>(SOURCE, "bump")?.run(LEN, (&mut graph,))?;
+    let (sent, _) = moved(&gpu, || {
+        graph.host_mut()?.nodes[77].edges[3] = 5;
+        graph.host_mut()?.nodes[LEN - 1].rank = 0.0;
+        list.host_mut()?[500] = 1;
+        Ok(graph.device().and(list.device().map(drop))?)
+    })?;
+    assert_eq!(sent, 12);
+
+    // Too many changes to copy one by one.
+    graph.host_mut()?.nodes.iter_mut().step_by(250).for_each(|node| node.edges[0] = 9);
+    assert!(graph.device()?.download()? == *graph.host()?);
+    assert!(list.device()?.download()? == *list.host()?);
     Ok(())
 }
 

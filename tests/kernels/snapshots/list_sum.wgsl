@@ -1,7 +1,7 @@
 fn usm_entry0(i: u32, nodes: usm_T1, start: i32, ) {
     let node = usm_index3(nodes, bitcast<u32>((i) >> usm_zero()), 3u);
     var total = start;
-    { let usm_bound120 = usm_field4(node, 4u); for (var k = 0u; k < usm_len5(usm_bound120, 5u); k++) { total += usm_get7(usm_index6(usm_bound120, bitcast<u32>((k) >> usm_zero()), 7u), 8u); } }
+    let usm_hoisted120 = usm_field4(node, 4u); for (var k = 0u; k < usm_len5(usm_hoisted120, 5u); k++) { total += usm_get7(usm_index6(usm_hoisted120, bitcast<u32>((k) >> usm_zero()), 7u), 8u); }
     { let usm_place = usm_field8(node, 9u) ; let usm_value: i32 = ( total); usm_set9(usm_place, usm_value, 10u); };
 }
 @compute @workgroup_size(256)
@@ -41,9 +41,43 @@ fn usm_give_up() -> bool {
 }
 
 var<private> usm_counted_rounds: u32;
-fn usm_give_up_counting() -> bool {
-    usm_counted_rounds += u32(usm_faulted);
+fn usm_give_up_counting(rounds: u32) -> bool {
+    usm_counted_rounds += select(0u, rounds, usm_faulted);
     return usm_counted_rounds > 16384u;
+}
+
+// A driver may assume that every loop ends. This ends one after 2^64 rounds.
+fn usm_is_spent(rounds: ptr<function, vec2<u32>>) -> bool {
+    (*rounds).x += 1u;
+    (*rounds).y += u32((*rounds).x == 0u);
+    return (*rounds).y == 0xffffffffu;
+}
+
+// One more than the rounds of a strip, whose counter may move on by `gap` and still pass its test.
+fn usm_strip(gap: u32, step: u32) -> u32 { return min(gap / step, 1023u) + 2u; }
+// The site of an index that was checked as its strip started.
+const usm_CHECKED_BEFORE = 0xffffffffu;
+fn usm_next(left: ptr<function, u32>) -> bool {
+    *left -= 1u;
+    return *left != 0u;
+}
+
+// A fault of a hoisted path is set aside until the path is used.
+struct usm_Fault { is_set: bool, words: vec3<u32> }
+fn usm_swap_fault(fault: usm_Fault) -> usm_Fault {
+    let old = usm_Fault(usm_faulted, usm_fault);
+    usm_faulted = fault.is_set;
+    usm_fault = fault.words;
+    return old;
+}
+fn usm_raise(fault: usm_Fault, sites_later: u32) {
+    usm_note(!fault.is_set, fault.words.x + sites_later * 8u, fault.words.y, fault.words.z);
+}
+
+fn usm_forget_fault() {
+    usm_faulted = false;
+    usm_rounds = 0u;
+    usm_counted_rounds = 0u;
 }
 
 // Holds the place of an assignment in the header of a `for`, where no variable can be declared.
@@ -82,7 +116,7 @@ fn usm_get2(h: usm_Place, site: u32) -> i32 {
 }
 fn usm_index3(h: usm_T1, index: u32, site: u32) -> usm_T0 {
     var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
-    ok &= usm_check(index < len, site * 8u + 0u, index, len);
+    ok &= usm_check((index < len) | (site == usm_CHECKED_BEFORE), site * 8u + 0u, index, len);
     at = at + index * step;
     case_id = 2u;
     return usm_T0(case_id, at, ok);
@@ -107,7 +141,7 @@ fn usm_len5(h: usm_T2, site: u32) -> u32 {
 }
 fn usm_index6(h: usm_T2, index: u32, site: u32) -> usm_Place {
     var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
-    ok &= usm_check(index < len, site * 8u + 0u, index, len);
+    ok &= usm_check((index < len) | (site == usm_CHECKED_BEFORE), site * 8u + 0u, index, len);
     at = at + index * step;
     case_id = 4u;
     return usm_Place(case_id, at, ok, first);

@@ -1,7 +1,7 @@
 fn usm_entry0(i: u32, a: usm_T0, b: usm_T0, ) {
     var link = a;
     if (i % 2 == 1) { link = b; }
-    while usm_tag3(usm_field2(link, 2u), 3u) { if usm_give_up() { break; } link = usm_field4(usm_field2(link, 4u), 5u); }
+    var usm_spent90 = vec2(0u); while usm_tag3(usm_field2(link, 2u), 3u) { if usm_give_up() | usm_is_spent(&usm_spent90) { break; } link = usm_field4(usm_field2(link, 4u), 5u); }
     usm_update6(usm_field5(link, 6u), 1u, 7u);
 }
 @compute @workgroup_size(256)
@@ -41,9 +41,43 @@ fn usm_give_up() -> bool {
 }
 
 var<private> usm_counted_rounds: u32;
-fn usm_give_up_counting() -> bool {
-    usm_counted_rounds += u32(usm_faulted);
+fn usm_give_up_counting(rounds: u32) -> bool {
+    usm_counted_rounds += select(0u, rounds, usm_faulted);
     return usm_counted_rounds > 16384u;
+}
+
+// A driver may assume that every loop ends. This ends one after 2^64 rounds.
+fn usm_is_spent(rounds: ptr<function, vec2<u32>>) -> bool {
+    (*rounds).x += 1u;
+    (*rounds).y += u32((*rounds).x == 0u);
+    return (*rounds).y == 0xffffffffu;
+}
+
+// One more than the rounds of a strip, whose counter may move on by `gap` and still pass its test.
+fn usm_strip(gap: u32, step: u32) -> u32 { return min(gap / step, 1023u) + 2u; }
+// The site of an index that was checked as its strip started.
+const usm_CHECKED_BEFORE = 0xffffffffu;
+fn usm_next(left: ptr<function, u32>) -> bool {
+    *left -= 1u;
+    return *left != 0u;
+}
+
+// A fault of a hoisted path is set aside until the path is used.
+struct usm_Fault { is_set: bool, words: vec3<u32> }
+fn usm_swap_fault(fault: usm_Fault) -> usm_Fault {
+    let old = usm_Fault(usm_faulted, usm_fault);
+    usm_faulted = fault.is_set;
+    usm_fault = fault.words;
+    return old;
+}
+fn usm_raise(fault: usm_Fault, sites_later: u32) {
+    usm_note(!fault.is_set, fault.words.x + sites_later * 8u, fault.words.y, fault.words.z);
+}
+
+fn usm_forget_fault() {
+    usm_faulted = false;
+    usm_rounds = 0u;
+    usm_counted_rounds = 0u;
 }
 
 // Holds the place of an assignment in the header of a `for`, where no variable can be declared.

@@ -11,8 +11,8 @@ use crate::host::{
     update_value,
 };
 use crate::runtime::{Context, may_block};
-use crate::schema::{Ty, TypeFlags};
-use crate::store::{ArgumentWords, PreparedArgument, RawBox};
+use crate::schema::{Plan, Ty, TypeFlags};
+use crate::store::{ArgumentWords, MirrorUse, PreparedArgument, RawBox, RawKernel};
 use crate::{Error, Result, Sealed};
 
 /// The words of the largest host value that a kernel takes in its uniforms.
@@ -31,9 +31,18 @@ pub(crate) struct CallSite<'a> {
     pub lending_call: Option<&'static str>,
     /// Which host values travel in the uniforms.
     pub is_inline: fn(Ty) -> bool,
+    /// The kernel, if a host value need hold only what that uses, and the argument's position.
+    pub kernel: Option<&'a RawKernel>,
+    pub position: usize,
 }
 
 impl CallSite<'_> {
+    /// The plan by which to upload a host value of this type.
+    fn plan(self, ty: Ty) -> Result<&'static Plan> {
+        let whole = ty.plan()?;
+        Ok(self.kernel.map_or(whole, |kernel| kernel.projection(self.position, whole)))
+    }
+
     fn in_place<'a>(self, raw_box: &'a RawBox) -> Result<PreparedArgument<'a>> {
         self.context.owns(&raw_box.context)?;
         raw_box.check()?;
@@ -50,7 +59,7 @@ impl CallSite<'_> {
     /// Passes a host value, which is laid out as `ty`, that will not be written back.
     fn by_value<V: DeviceDeep>(self, ty: Ty, value: &V) -> Result<PreparedArgument<'static>> {
         if !(self.is_inline)(ty) {
-            let value = CountedValue::count(ty.plan()?, value)?;
+            let value = CountedValue::count(self.plan(ty)?, value)?;
             return Ok(PreparedArgument::Uploaded(RawBox::new(self.context, &value)?.into()));
         }
         let len = ty.row().words() as usize;
@@ -69,8 +78,9 @@ impl CallSite<'_> {
     fn borrowed<V: DeviceDeep>(self, ty: Ty, value: &V) -> Result<PreparedArgument<'static>> {
         self.require_write_back("a `&mut` value")?;
         may_block()?;
-        let value = CountedValue::count(ty.plan()?, value)?;
-        Ok(PreparedArgument::Borrowed(RawBox::mirrored(self.context, &value)?.into()))
+        let value = CountedValue::count(self.plan(ty)?, value)?;
+        let raw_box = RawBox::mirrored(self.context, &value, MirrorUse::OneCall)?;
+        Ok(PreparedArgument::Borrowed(raw_box.into()))
     }
 
     /// Fails if the call cannot write anything back. `what` names the argument that needs it.
@@ -175,7 +185,7 @@ macro_rules! tuples {
         #[allow(unused_variables, reason = "the empty tuple has no use for them")]
         impl<$($ty, $form: Argument<$ty>),*> Arguments<($($ty,)*)> for ($($form,)*) {
             fn deep_prepare_all(&mut self, call: CallSite<'_>) -> Result<SmallVec<[PreparedArgument<'_>; 4]>> {
-                Ok(SmallVec::from_iter([$(self.$n.deep_prepare(call)?),*]))
+                Ok(SmallVec::from_iter([$(self.$n.deep_prepare(CallSite { position: $n, ..call })?),*]))
             }
 
             fn deep_write_back_one(&mut self, argument: usize, source: RowSource<'_>) -> Result<()> {

@@ -122,8 +122,13 @@ impl Gpu {
     ) -> Result<DeviceBox<Vec<Vec<T>>>> {
         let context = self.context()?;
         let plan = describe::<Vec<Vec<T>>>().plan()?;
-        let lens =
-            lens.deep_prepare(CallSite { context, lending_call: None, is_inline: |_| false })?;
+        let lens = lens.deep_prepare(CallSite {
+            context,
+            lending_call: None,
+            is_inline: |_| false,
+            kernel: None,
+            position: 0,
+        })?;
         context.block_on(store::zeros_ragged(context, plan, &lens)).map(DeviceBox::new)
     }
 

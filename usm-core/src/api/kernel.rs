@@ -24,6 +24,8 @@ use crate::{Result, Sealed};
 /// | `&mut T`, or `&mut [E]` for `Vec<E>` | uploaded, and written back before the call returns |
 /// | `T`, `&T`, or `&[E]` for `Vec<E>` | uploaded; an error if the kernel can store through it |
 ///
+/// Of a host value, only the fields that the kernel may touch are uploaded.
+///
 /// A call that fails changes nothing. A fault is reported by the next read of an argument.
 pub struct Kernel<S> {
     raw: RawKernel,
@@ -85,7 +87,13 @@ impl<S: Signature> Kernel<S> {
     ) -> Result<()> {
         let context = &self.raw.context;
         let lending_call = encoder.is_some().then_some("record");
-        let call = CallSite { context, lending_call, is_inline: fits_uniforms };
+        let call = CallSite {
+            context,
+            lending_call,
+            is_inline: fits_uniforms,
+            kernel: Some(&self.raw),
+            position: 0,
+        };
         let prepared = arguments.deep_prepare_all(call)?;
         self.raw.start(launch, &prepared, encoder)?;
 

@@ -47,6 +47,8 @@ impl<S: Signature> Shader<S> {
     pub fn bind_group(&self, mut arguments: impl Arguments<S>) -> Result<wgpu::BindGroup> {
         let context = &self.raw.context;
         let call = CallSite {
+            kernel: None,
+            position: 0,
             context,
             lending_call: Some("bind_group"),
             is_inline: |ty| ty.number().is_some(),

@@ -7,7 +7,7 @@ use super::DeviceBox;
 use crate::host::{CountedValue, DeviceDeep, describe, update_value};
 use crate::runtime::Context;
 use crate::schema::TypeFlags;
-use crate::store::RawBox;
+use crate::store::{MirrorUse, RawBox};
 use crate::{Error, Result};
 
 /// A `T` on the host and on the device, which brings whichever side you ask for up to date.
@@ -31,8 +31,11 @@ impl<T: DeviceDeep> Shared<T> {
                 part.rust()
             )));
         }
-        let device =
-            DeviceBox::new(RawBox::mirrored(context, &CountedValue::count(ty.plan()?, &value)?)?);
+        let device = DeviceBox::new(RawBox::mirrored(
+            context,
+            &CountedValue::count(ty.plan()?, &value)?,
+            MirrorUse::Lasting,
+        )?);
         Ok(Self { value, device, is_edited: false })
     }
 
@@ -48,7 +51,8 @@ impl<T: DeviceDeep> Shared<T> {
         Ok(&self.value)
     }
 
-    /// As [`host`](Self::host). The next use on the device uploads the whole value.
+    /// As [`host`](Self::host). The next use on the device uploads what has changed, or the whole value
+    /// if it has grown or shrunk.
     pub fn host_mut(&mut self) -> Result<&mut T> {
         self.host()?;
         self.is_edited = true;

@@ -31,7 +31,7 @@ use crate::path::{
     AddressStep, Bounds, MAX_CACHED_ROOT_WORDS, Machine, MemorySource, Navigator, Place, Register,
     RootKind, SpecializationKey, Step, WgslExpr, WgslWriter, Word,
 };
-use crate::schema::{RecordKind, SegmentId, Ty, TypeFlags, TypeKind};
+use crate::schema::{Column, RecordKind, SegmentId, Ty, TypeFlags, TypeKind};
 
 /// The maximum size, in words, of a root's row whose arrays take their links from the uniforms. Threads
 /// that read different uniforms take turns, so for a longer array loads are faster.
@@ -43,6 +43,8 @@ pub(super) struct AddressEmitter<'a> {
     writer: WgslWriter,
     /// Whether the last step went `index` elements along a list.
     was_indexed: bool,
+    /// The links, lengths and tags that the code reads.
+    pub read: Vec<Column>,
     memory: &'a mut ShaderMemory,
     key: &'a SpecializationKey,
 }
@@ -88,7 +90,14 @@ impl<'a> AddressEmitter<'a> {
         memory: &'a mut ShaderMemory,
         key: &'a SpecializationKey,
     ) -> Self {
-        Self { target, writer: WgslWriter::default(), was_indexed: false, memory, key }
+        Self {
+            target,
+            writer: WgslWriter::default(),
+            was_indexed: false,
+            read: Vec::new(),
+            memory,
+            key,
+        }
     }
 
     /// Makes the handle of an argument, which has the type `declared` in the kernel's signature.
@@ -141,7 +150,8 @@ impl<'a> AddressEmitter<'a> {
             Move::Step(Step::Index(())) => {
                 // A list is open already, but a vector or a matrix is not.
                 self.open_list();
-                self.check("index < len", FaultCause::Index, "index", "len");
+                let is_in_range = "(index < len) | (site == usm_CHECKED_BEFORE)";
+                self.check(is_in_range, FaultCause::Index, "index", "len");
                 self.enter_element(WgslExpr::primary("index"));
                 self.was_indexed = true;
                 self.take_inner_level();
@@ -210,6 +220,7 @@ impl<'a> AddressEmitter<'a> {
 
     /// A word of the part that is structure. No kernel changes those, so the host's copy will do.
     fn structure(&mut self, word: u32) -> String {
+        self.read.push(self.target.place.word_column(word));
         match self.target.traits.cached {
             Some(CachedWord { argument, word: Some(first) }) => {
                 self.memory.uniform(Uniform::RootWord { argument, word: first + word as usize })

@@ -49,6 +49,11 @@ impl TextEdit {
         (self.replaced.start, self.kind, self.sequence)
     }
 
+    /// Whether it is a part of the rewriting of `span`.
+    fn is_within(&self, span: TextRange) -> bool {
+        !self.is_cancelled && span.contains(self.origin) && span.contains(self.replaced)
+    }
+
     /// Whether it belongs to the text that ends at or before `position`.
     fn precedes(&self, position: u32) -> bool {
         (self.replaced.start, self.kind) <= (position, EditKind::Close)
@@ -95,8 +100,19 @@ impl Edits {
     }
 
     /// Like [`Self::before`], for text that was moved to `position` from `origin`.
-    pub fn insert(&mut self, position: u32, origin: TextRange, text: String) {
-        self.push(TextRange::new(position, position), EditKind::Open, text, origin);
+    pub fn insert(&mut self, position: u32, origin: TextRange, text: impl Into<String>) {
+        self.push(TextRange::new(position, position), EditKind::Open, text.into(), origin);
+    }
+
+    /// Like [`Self::after`], for text that was moved to `position` from `origin`. It follows what earlier
+    /// calls put there.
+    pub fn append(&mut self, position: u32, origin: TextRange, text: impl Into<String>) {
+        self.push(TextRange::new(position, position), EditKind::Close, text.into(), origin);
+    }
+
+    /// Changes the text of the edit at this position among them.
+    pub fn rewrite(&mut self, edit: usize, text: &str) {
+        self.0[edit].text = text.into();
     }
 
     /// The number of edits so far. Two such counts delimit the edits that one expression needed.
@@ -104,13 +120,13 @@ impl Edits {
         self.0.len()
     }
 
-    /// The edited text of `span`, as generated text. `edits` must be all the edits inside it.
+    /// The edited text of `span`, as generated text. `edits` must include all the edits inside it.
     pub fn apply(&self, source: &str, span: TextRange, edits: Range<usize>) -> String {
         // A comment may hold a `$`, which generated text reserves for placeholders.
         let copy = |start: u32, end: u32| {
             TextRange::new(start, end.max(start)).of(source).replace('$', " ")
         };
-        let mut edits: Vec<_> = self.0[edits].iter().filter(|edit| !edit.is_cancelled).collect();
+        let mut edits: Vec<_> = self.0[edits].iter().filter(|edit| edit.is_within(span)).collect();
         edits.sort_by_key(|edit| edit.sort_key());
         let mut text = String::new();
         let mut position = span.start;
@@ -124,9 +140,10 @@ impl Edits {
         text + &copy(position, span.end)
     }
 
-    pub fn cancel(&mut self, edits: Range<usize>) {
+    /// Undoes those of `edits` that rewrite `span`.
+    pub fn cancel(&mut self, span: TextRange, edits: Range<usize>) {
         for edit in &mut self.0[edits] {
-            edit.is_cancelled = true;
+            edit.is_cancelled |= edit.is_within(span);
         }
     }
 

@@ -1,7 +1,6 @@
 //! The compiler's result: plain WGSL, and what the host must bind and fill in to run it.
 
-use crate::path::WrittenColumn;
-use crate::schema::Ty;
+use crate::schema::{Column, Ty};
 
 /// The rounds of a test loop, the canary, which shows whether a driver has cut a thread's loops short.
 /// It has this many because compilers peel off the first few.
@@ -15,6 +14,8 @@ pub(crate) struct Lowered {
     pub bindings: Vec<StorageBinding>,
     /// One for each argument.
     pub writes: Vec<Writes>,
+    /// For each argument, every column that the kernel may touch.
+    pub reads: Vec<Vec<Column>>,
     /// Whether a bounds [pre-pass](super::prepass) is sound, and could pay.
     pub may_prepass: bool,
     /// The stages that use each of usm's bindings, by its number.
@@ -115,5 +116,5 @@ pub(crate) struct Writes {
     /// The first operation that stores, to name in an error.
     pub first_store: Option<usize>,
     /// Their segments belong to the plan of [`ArgumentRoot::ty`](crate::path::ArgumentRoot::ty).
-    pub columns: Vec<WrittenColumn>,
+    pub columns: Vec<Column>,
 }

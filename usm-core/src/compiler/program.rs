@@ -28,11 +28,6 @@ impl Program {
         self.entry_kinds().any(|kind| kind != EntryKind::Render)
     }
 
-    /// Whether some loop is not proven to end.
-    pub fn may_loop_forever(&self) -> bool {
-        self.analysis.may_loop_forever
-    }
-
     /// Whether one thread may run the function for several indices in turn. Private variables would carry
     /// over, and so would a driver's count of iterations.
     pub fn may_reuse_threads(&self) -> bool {

@@ -27,7 +27,7 @@ use super::handle_target::{HandleTarget, TargetKey};
 use super::program::Program;
 use crate::Result;
 use crate::path::{SpecializationKey, Step};
-use crate::schema::TypeKind;
+use crate::schema::{Column, TypeKind};
 
 /// Once the copies have this many nodes and calls, further calls of a function share its latest copy.
 /// That is less exact, but nested calls could otherwise need exponentially many.
@@ -65,6 +65,8 @@ pub(super) struct MoveResult {
     pub to: TargetId,
     /// The statements that make the move.
     pub code: String,
+    /// The links, lengths and tags that they read.
+    pub read: Vec<Column>,
 }
 
 /// An edge that leaves a node of an [`InlinedGraph`].
@@ -239,10 +241,11 @@ impl Solver<'_> {
             (_, None) => return Ok(None),
         };
         emitter.make_move(movement);
+        let read = std::mem::take(&mut emitter.read);
         let (target, code) = emitter.finish();
         let to =
             *self.ids.entry(target.key()).or_insert_with(|| self.points_to.targets.push(target));
-        self.points_to.moves.insert(start, MoveResult { to, code });
+        self.points_to.moves.insert(start, MoveResult { to, code, read });
         Ok(Some(to))
     }
 }

@@ -191,6 +191,9 @@ impl Fields<'_, '_> {
     /// Updates field number `n`.
     #[inline]
     pub fn update<F: DeviceDeep>(&mut self, n: usize, value: &mut F) -> PartResult {
+        if self.layout.parts[n].is_skipped {
+            return Ok(());
+        }
         self.part(n, |layout, at, reader| value.deep_update(layout, at, reader))
     }
 }

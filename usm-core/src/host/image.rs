@@ -68,8 +68,8 @@ impl Image {
         let mut image = Self::new(tables, words, false);
         let mut scratch = Scratch::default();
         for &job in &counted.order {
-            counted.write(job, &mut scratch, |table, first, rows| {
-                image.put_rows(table, first, rows)
+            counted.write(job, &mut scratch, |segment, first, rows| {
+                image.put_rows(segment.table, first, rows)
             })?;
         }
         Ok(image)

@@ -100,7 +100,7 @@ struct CountPass<'s, 'c> {
 impl Visit for CountPass<'_, '_> {
     #[inline(always)]
     fn field<F: DeviceDeep>(&mut self, n: usize, value: &F) -> PartResult {
-        if !F::COUNTED {
+        if !F::COUNTED || self.layout.parts[n].is_skipped {
             return Ok(());
         }
         let counted = value.deep_count(&self.layout.parts[n], self.counter);
@@ -160,6 +160,10 @@ impl Visit for WritePass<'_, '_> {
     #[inline(always)]
     fn field<F: DeviceDeep>(&mut self, n: usize, value: &F) -> PartResult {
         let field = &self.layout.parts[n];
+        // A skipped number is written all the same, which is quicker than asking.
+        if !F::PLAIN && field.is_skipped {
+            return Ok(());
+        }
         let written = value.deep_write(field, self.at + field.offset.index(), self.writer);
         written.map_err(|error| error.in_field(self.layout, n))
     }

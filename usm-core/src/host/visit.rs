@@ -72,7 +72,7 @@ fn visit_part<V: RowVisitor>(visitor: &mut V, layout: &PartLayout, at: ByteOffse
                 RecordKind::Option => 0..usize::from(visitor.tag(layout, at)? != 0),
                 RecordKind::Struct | RecordKind::Map | RecordKind::Variant => 0..layout.parts.len(),
             };
-            for n in present {
+            for n in present.filter(|&n| !layout.parts[n].is_skipped) {
                 let part = &layout.parts[n];
                 let visited = visit_part(visitor, part, at + part.offset.0);
                 visited.map_err(|error| error.in_field(layout, n))?;

@@ -37,7 +37,7 @@ mod wgsl;
 
 pub(crate) use address::{AddressStep, Bounds, Machine, Packing, Register, Word};
 pub(crate) use cursor::{Cursor, Stop};
-pub(crate) use place::{Navigator, Place, WrittenColumn};
+pub(crate) use place::{Navigator, Place};
 pub(crate) use route::{Level, Route, RouteStep, Router};
 pub(crate) use specialization::{
     ArgumentRoot, MAX_CACHED_ROOT_WORDS, MemorySource, RootKind, SpecializationKey,

@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use super::address::{AddressStep, Bounds, Packing, Word, saturate};
 use super::step::Step;
-use crate::schema::{PartLayout, Plan, SegmentId, Table, TableId, Ty, TypeFlags, TypeKind};
+use crate::schema::{Column, PartLayout, Plan, SegmentId, Table, TableId, Ty, TypeFlags, TypeKind};
 use crate::units::ByteOffset;
 
 /// What the types say of the part that a path has reached. It holds no address.
@@ -42,20 +42,6 @@ pub(crate) struct Place {
     pub is_atomic: bool,
     /// Whether it is a raw pointer.
     pub is_raw: bool,
-}
-
-/// Bytes that may have been written, in every row of a segment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct WrittenColumn {
-    pub segment: SegmentId,
-    pub start: ByteOffset,
-    pub end: ByteOffset,
-}
-
-impl WrittenColumn {
-    pub fn whole_rows(plan: &'static Plan, segment: SegmentId) -> Self {
-        Place::row(plan, segment).column()
-    }
 }
 
 impl Place {
@@ -121,9 +107,15 @@ impl Place {
         Some(Packing { shift: shift.into(), pitch: pitch() })
     }
 
-    /// What a store to the part may change.
-    pub fn column(&self) -> WrittenColumn {
-        WrittenColumn { segment: self.segment, start: self.bytes.start, end: self.bytes.end }
+    /// What a load of the part may read, and a store change.
+    pub fn column(&self) -> Column {
+        Column { segment: self.segment, start: self.bytes.start, end: self.bytes.end }
+    }
+
+    /// The column of one word of the part.
+    pub fn word_column(&self, word: u32) -> Column {
+        let Range { start, end } = self.bytes_of(ByteOffset(4 * word)..ByteOffset(4 * word + 4));
+        Column { segment: self.segment, start, end }
     }
 
     /// The bytes of the row that the bytes `within` the part may lie in.

@@ -110,12 +110,11 @@ fn compile(device: &wgpu::Device, program: &Program, lowered: &Lowered) -> wgpu:
         _ => wgpu::ShaderSource::Wgsl(lowered.wgsl.as_str().into()),
     };
     let module = wgpu::ShaderModuleDescriptor { label: Some(&program.name), source };
-    let force_loop_bounding = program.may_loop_forever();
-    let checks =
-        wgpu::ShaderRuntimeChecks { force_loop_bounding, ..wgpu::ShaderRuntimeChecks::checked() };
-    // SAFETY: the one check that is left out is the bound on loops, and only where the compiler has
-    // proven that each of the user's loops ends. The loops that it generates are searches, and retries
-    // that fail only when another thread succeeds.
+    let mut checks = wgpu::ShaderRuntimeChecks::checked();
+    checks.force_loop_bounding = false;
+    // SAFETY: the one check that is left out is the bound on loops. The compiler gives its own bound to
+    // each of the user's loops that it has not proven to end. The loops that it generates are counted,
+    // searches, or retries that fail only when another thread succeeds.
     unsafe { device.create_shader_module_trusted(module, checks) }
 }
 

@@ -21,12 +21,14 @@
 //! | Which tables does a value need? | [`Plan`], worked out in `planner.rs` | the root type of a box |
 //! | Where is each table in memory? | [`Tables`], in `region.rs` | the row counts of one value |
 //!
-//! The first three are computed once and kept for the life of the process.
+//! The first three are computed once and kept for the life of the process. So are the variants of a plan
+//! that leave some fields out, in `projection.rs`.
 
 mod ids;
 mod number;
 mod plan;
 mod planner;
+mod projection;
 mod region;
 mod row;
 mod row_builder;
@@ -38,6 +40,7 @@ pub(crate) use ids::{PerSegment, PerTable, RowRange, SegmentId, TableId};
 pub(crate) use number::NumberType;
 pub use plan::PartLayout;
 pub(crate) use plan::{Plan, Segment, Table};
+pub(crate) use projection::Column;
 pub use region::Location;
 pub(crate) use region::{Region, Tables};
 pub(crate) use row::{Niche, RowLayout};

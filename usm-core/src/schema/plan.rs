@@ -27,7 +27,7 @@ pub(crate) struct Plan {
 }
 
 /// The rows of one type.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Table {
     pub ty: Ty,
     /// The size of a row.
@@ -45,6 +45,9 @@ pub(crate) struct Segment {
     pub layout: PartLayout,
     /// The path to the first list that uses it, for messages.
     pub label: String,
+    /// In a [projection](super::projection), whether each column of the table is left out. A table of whole
+    /// rows counts as one column.
+    pub skipped_columns: Box<[bool]>,
 }
 
 /// A row of a segment, or a part of one: where it lies, and where its lists and links lead.
@@ -64,6 +67,10 @@ pub struct PartLayout {
     /// Whether a raw pointer may point into it, so that a download must keep its shape.
     pub(crate) pinned: bool,
     pub(crate) niche: Option<Niche>,
+    /// Whether a [projection](super::projection) leaves out this field, or all of this row.
+    pub(crate) is_skipped: bool,
+    /// Whether it is a struct of which a projection leaves nothing to count.
+    pub(crate) skips_all_links: bool,
 }
 
 impl Plan {
@@ -103,6 +110,11 @@ impl Plan {
 }
 
 impl Segment {
+    /// Whether an upload sends this column of its rows.
+    pub fn sends(&self, column: usize) -> bool {
+        self.skipped_columns.get(column) != Some(&true)
+    }
+
     /// Whether its rows are the elements of lists, which have indices, rather than pointees of
     /// links.
     pub fn is_list(&self) -> bool {

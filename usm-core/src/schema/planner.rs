@@ -111,7 +111,12 @@ impl Planner {
         let table = self.table(ty)?;
         // The row may lead back to this segment, so the segment is added before its row is laid
         // out.
-        let placeholder = Segment { table, layout: without_parts(ty, 0), label: label.into() };
+        let placeholder = Segment {
+            table,
+            layout: without_parts(ty, 0),
+            label: label.into(),
+            skipped_columns: Box::default(),
+        };
         let segment = self.plan.segments.push(placeholder);
         if shared {
             self.shared_segments.insert(ty, segment);
@@ -189,5 +194,7 @@ fn without_parts(ty: Ty, offset: u64) -> PartLayout {
         shared: false,
         pinned: false,
         niche: ty.row().niche,
+        is_skipped: false,
+        skips_all_links: false,
     }
 }

@@ -107,14 +107,29 @@ impl Region {
         first: RowIndex,
         rows: &[u32],
         column: &mut Vec<u32>,
+        sink: impl FnMut(WordAddress, &[u32]),
+    ) {
+        self.scatter_some(|_| true, first, rows, column, sink);
+    }
+
+    /// The same for the columns that are `wanted`. Whole rows count as column 0.
+    pub fn scatter_some(
+        &self,
+        wanted: impl Fn(usize) -> bool,
+        first: RowIndex,
+        rows: &[u32],
+        column: &mut Vec<u32>,
         mut sink: impl FnMut(WordAddress, &[u32]),
     ) {
         let at = self.location(first);
         if !self.columnar {
-            return sink(at.row, rows);
+            if wanted(0) {
+                sink(at.row, rows);
+            }
+            return;
         }
         let width = self.bytes as usize / 4;
-        for word in 0..width {
+        for word in (0..width).filter(|&word| wanted(word)) {
             column.clear();
             column.extend(rows.chunks_exact(width).map(|row| row[word]));
             sink(at.plus(word as u32 * 4).address(), column);

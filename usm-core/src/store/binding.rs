@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::path::{ArgumentRoot, Cursor, Level, Place, RootKind, Route, Step, WrittenColumn};
-use crate::schema::{Plan, SegmentId, Ty};
+use crate::path::{ArgumentRoot, Cursor, Level, Place, RootKind, Route, Step};
+use crate::schema::{Column, Plan, SegmentId, Ty};
 
 /// The words of the uniforms that belong to one argument.
 pub(crate) type ArgumentWords = SmallVec<[u32; 6]>;
@@ -73,7 +73,7 @@ fn root_type(place: &Place) -> Ty {
 ///
 /// The compiler has found `columns` from the argument's type alone, so their segments are those of that
 /// type's own plan. Each stands for every segment beneath the place that has rows of the same type.
-pub(super) fn written_through(place: &Place, columns: &[WrittenColumn]) -> Vec<WrittenColumn> {
+pub(super) fn written_through(place: &Place, columns: &[Column]) -> Vec<Column> {
     let row_type = |plan: &Plan, segment: SegmentId| plan.tables[plan.segments[segment].table].ty;
     let beneath = place.plan.segments_beneath(place.layout);
     let argument_plan = root_type(place).plan().ok();
@@ -81,11 +81,11 @@ pub(super) fn written_through(place: &Place, columns: &[WrittenColumn]) -> Vec<W
     for &column in columns {
         if column.segment == SegmentId::ROOT {
             let bytes = place.bytes_of(column.start..column.end);
-            written.push(WrittenColumn { start: bytes.start, end: bytes.end, ..place.column() });
+            written.push(Column { start: bytes.start, end: bytes.end, ..place.column() });
         }
         let ty = argument_plan.map(|plan| row_type(plan, column.segment));
         let alike = beneath.iter().filter(|&&segment| Some(row_type(place.plan, segment)) == ty);
-        written.extend(alike.map(|&segment| WrittenColumn { segment, ..column }));
+        written.extend(alike.map(|&segment| Column { segment, ..column }));
     }
     written
 }

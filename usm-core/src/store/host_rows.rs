@@ -8,7 +8,9 @@ use rustc_hash::FxHashSet;
 
 use crate::Result;
 use crate::host::{CountedValue, Image, PartError, PartResult, RowVisitor, Scratch, visit_row};
-use crate::schema::{PartLayout, PerTable, Plan, RecordKind, SegmentId, TableId, Tables, TypeKind};
+use crate::schema::{
+    PartLayout, PerTable, Plan, RecordKind, Segment, SegmentId, TableId, Tables, TypeKind,
+};
 use crate::units::{ByteOffset, RowIndex};
 
 #[derive(Clone)]
@@ -39,7 +41,7 @@ impl HostRows {
             regions.iter().map(|region| vec![0; words(region.bytes, region.rows)]).collect();
         let mut scratch = Scratch::default();
         for &job in &value.order {
-            value.write(job, &mut scratch, |table, first, rows| {
+            value.write(job, &mut scratch, |&Segment { table, .. }, first, rows| {
                 let start = words(regions[table].bytes, first.0);
                 tables[table][start..][..rows.len()].copy_from_slice(rows);
             })?;

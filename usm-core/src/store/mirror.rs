@@ -2,43 +2,49 @@
 //!
 //! A `Shared` or a `&mut` argument must be brought up to date after a kernel. If that kernel stores only
 //! to `node.rank`, only that column is downloaded into the copy, and the value is updated from the copy.
+//! The other way, an edited `Shared` is compared with the copy, and only the words that differ go up.
 
 use crate::host::{CountedValue, Image};
-use crate::path::WrittenColumn;
-use crate::schema::{PerSegment, Plan, RowRange, Segment, SegmentId, TableId, Tables, TypeFlags};
+use crate::schema::{Column, PerSegment, Plan, RowRange, Segment, SegmentId, Tables, TypeFlags};
 use crate::units::{RowIndex, WordRange};
 
-#[derive(Default)]
+/// How long the host and the device will both hold a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MirrorUse {
+    OneCall,
+    Lasting,
+}
+
 pub(super) struct Mirror {
-    /// None for a plain list. That has only one column, so it is downloaded whole.
+    pub usage: MirrorUse,
+    /// None for a plain list that serves one call. That has only one column, so it is downloaded whole.
     pub image: Option<Image>,
-    segments: PerSegment<RowRange>,
+    pub segments: PerSegment<RowRange>,
     /// In order, with no repeats.
-    pub written: Vec<WrittenColumn>,
+    pub written: Vec<Column>,
+}
+
+/// The rows of each segment of a value.
+pub(super) fn segment_rows(value: &CountedValue<'_>) -> PerSegment<RowRange> {
+    let segments = value.segments.iter().zip(&value.plan.segments);
+    let rows = segments.map(|(rows, segment)| RowRange {
+        table: segment.table,
+        first: RowIndex(rows.start as u32),
+        len: (rows.end - rows.start) as u32,
+    });
+    rows.collect()
 }
 
 impl Mirror {
     /// A mirror of zeros, for a value that is about to be uploaded.
-    pub fn new(value: &CountedValue<'_>, tables: &Tables) -> Self {
+    pub fn new(value: &CountedValue<'_>, tables: &Tables, usage: MirrorUse) -> Self {
         let has_parts = value.segments.len() > 2 || tables.columns().count() > 2;
         let zeros = || Image::new(tables.clone(), vec![0; tables.words as usize], true);
-        let segments = value.segments.iter().zip(&tables.plan.segments);
-        let segments = segments.map(|(rows, segment)| RowRange {
-            table: segment.table,
-            first: RowIndex(rows.start as u32),
-            len: (rows.end - rows.start) as u32,
-        });
-        Self { image: has_parts.then(zeros), segments: segments.collect(), written: Vec::new() }
+        let image = (has_parts || usage == MirrorUse::Lasting).then(zeros);
+        Self { usage, image, segments: segment_rows(value), written: Vec::new() }
     }
 
-    /// Copies rows that are being uploaded.
-    pub fn record(&mut self, table: TableId, first: RowIndex, rows: &[u32]) {
-        if let Some(image) = &mut self.image {
-            image.put_rows(table, first, rows);
-        }
-    }
-
-    pub fn note_written(&mut self, columns: Vec<WrittenColumn>) {
+    pub fn note_written(&mut self, columns: Vec<Column>) {
         self.written.extend(columns);
         self.written.sort_unstable();
         self.written.dedup();

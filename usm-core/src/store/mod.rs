@@ -22,7 +22,7 @@
 //! | `selection`, `subtree`, `host_rows` | their results |
 //! | `raw_view`, `read`, `write`, `reduce`, `buffers`, `ragged` | the calls on a view |
 //! | `replace`, `allocator`, `compact` | changing the shape of one part |
-//! | `mirror`, `write_back` | downloading only what kernels may have written |
+//! | `mirror`, `write_back`, `changes` | moving only what kernels, or the host, may have written |
 //! | `argument`, `binding`, `shader_binding`, `call`, `raw_kernel`, `raw_shader` | starting a user's kernel |
 //! | `kernels` | usm's own kernels |
 //!
@@ -34,6 +34,7 @@ mod argument;
 mod binding;
 mod buffers;
 mod call;
+mod changes;
 mod compact;
 mod discover;
 mod host_rows;
@@ -63,6 +64,7 @@ mod zeros;
 
 pub(crate) use argument::PreparedArgument;
 pub(crate) use binding::ArgumentWords;
+pub(crate) use mirror::MirrorUse;
 pub(crate) use raw_box::RawBox;
 pub(crate) use raw_kernel::{Launch, RawKernel};
 pub(crate) use raw_shader::RawShader;

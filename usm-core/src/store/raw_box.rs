@@ -6,15 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::allocator::RowAllocator;
+use super::changes::{ImageBlocks, MirroredParts};
 use super::kernels::copy_words;
-use super::mirror::Mirror;
+use super::mirror::{Mirror, MirrorUse, segment_rows};
 use super::path_cache::PathCache;
 use super::shape_cache::{ShapeCache, ShapeRecorder};
 use super::upload::RowUpload;
+use crate::compiler::Optimisations;
 use crate::host::CountedValue;
-use crate::path::WrittenColumn;
 use crate::runtime::{AccessPattern, BoxId, Context, Download, Fetch, Storage, Uploader, Work};
-use crate::schema::{Plan, Tables, Ty};
+use crate::schema::{Column, Plan, Tables, Ty};
 use crate::units::{WordAddress, WordRange};
 use crate::{Error, Result};
 
@@ -53,18 +54,22 @@ impl RawBox {
     }
 
     /// Uploads a value that will be written back. See [`Mirror`].
-    pub fn mirrored(context: &Arc<Context>, value: &CountedValue<'_>) -> Result<Self> {
-        Self::with_mirror(context, value, Some(Mutex::default()))
+    pub fn mirrored(
+        context: &Arc<Context>,
+        value: &CountedValue<'_>,
+        usage: MirrorUse,
+    ) -> Result<Self> {
+        Self::with_mirror(context, value, Some(usage))
     }
 
     fn with_mirror(
         context: &Arc<Context>,
         value: &CountedValue<'_>,
-        mirror: Option<Mutex<Mirror>>,
+        usage: Option<MirrorUse>,
     ) -> Result<Self> {
         let tables = Tables::new(value.plan, &value.rows)?;
-        let mut new = Self { mirror, ..Self::zeroed(context, tables.clone())? };
-        new.upload_to(value, tables, new.storage.clone())?;
+        let mut new = Self::zeroed(context, tables.clone())?;
+        new.upload_to(value, tables, new.storage.clone(), usage)?;
         Ok(new)
     }
 
@@ -88,12 +93,22 @@ impl RawBox {
     pub fn upload(&mut self, value: &CountedValue<'_>) -> Result<()> {
         let tables = Tables::new(value.plan, &value.rows)?;
         let is_reusable = tables.words <= self.storage.words && !self.storage.is_lent();
+        if is_reusable && self.try_upload_changes(value, &tables)? {
+            return Ok(());
+        }
         let storage =
             if is_reusable { self.storage.clone() } else { allocate(&self.context, &tables)? };
-        self.upload_to(value, tables, storage)
+        let usage = self.mirror.as_mut().map(|mirror| mirror.get_mut().usage);
+        self.upload_to(value, tables, storage, usage)
     }
 
-    fn upload_to(&mut self, value: &CountedValue<'_>, tables: Tables, to: Storage) -> Result<()> {
+    fn upload_to(
+        &mut self,
+        value: &CountedValue<'_>,
+        tables: Tables,
+        to: Storage,
+        usage: Option<MirrorUse>,
+    ) -> Result<()> {
         let context = self.context.clone();
         // An uploader takes its memory when it is made, so running out leaves the box as it was.
         let is_direct = context.may_send_directly(&to)?;
@@ -102,28 +117,64 @@ impl RawBox {
         self.is_broken |= to.is_same(&self.storage);
 
         let recorder = ShapeRecorder::new(&tables);
-        let mirror = self.mirror.as_ref().map(|_| Mutex::new(Mirror::new(value, &tables)));
-        let upload = RowUpload {
-            value,
-            regions: tables.regions.iter().copied().map(Some).collect(),
-            observer: &|table, first, rows| {
-                recorder.record(table, first, rows);
-                if let Some(mirror) = &mirror {
-                    mirror.lock().record(table, first, rows);
-                }
-            },
+        let mut mirror = usage.map(|usage| Mirror::new(value, &tables, usage));
+        let image = mirror.as_mut().and_then(|mirror| mirror.image.as_mut());
+        let observer = &|table, first, rows: &[u32]| recorder.record(table, first, rows);
+        let upload = MirroredParts {
+            parts: RowUpload::whole(value, &tables, observer),
+            image: image.map(|image| ImageBlocks::new(image.words_mut())),
         };
         match uploader {
             Some(uploader) => uploader.send_parts(&to, &upload)?,
             None => context.send_directly(&to, &upload)?,
         }
+        drop(upload);
 
         let shape = recorder.finish();
-        self.allocator = RowAllocator::new(&tables, value.rows.iter().copied());
-        self.set_shape(tables, to, shape);
-        self.mirror = mirror;
-        self.may_be_invalid = false.into();
+        self.finish_upload(value, tables, to, shape);
+        self.mirror = mirror.map(Mutex::new);
         Ok(())
+    }
+
+    /// Sends only the words that differ from the mirror's. False if the box has no mirror that is up to
+    /// date, or the value needs other tables.
+    fn try_upload_changes(&mut self, value: &CountedValue<'_>, tables: &Tables) -> Result<bool> {
+        let Some(Mirror { image: Some(image), segments, written, .. }) =
+            self.mirror.as_mut().map(Mutex::get_mut)
+        else {
+            return Ok(false);
+        };
+        if self.is_broken
+            || !written.is_empty()
+            || tables.regions != self.tables.regions
+            || !self.context.target.optimisations.contains(Optimisations::PARTIAL_UPLOADS)
+        {
+            return Ok(false);
+        }
+        // From here on the image is ahead of the device.
+        self.is_broken = true;
+        let recorder = ShapeRecorder::new(tables);
+        let observer = &|table, first, rows: &[u32]| recorder.record(table, first, rows);
+        let upload = RowUpload::whole(value, tables, observer);
+        let changes = ImageBlocks::new(image.words_mut()).overwrite(&upload)?;
+        let words = changes.iter().map(|range| u64::from(range.len())).sum();
+        let pieces = changes.iter().map(|range| (range.start, &image.words()[range.indices()]));
+        Uploader::new(&self.context, words)?.send_pieces(&self.storage, pieces)?;
+        *segments = segment_rows(value);
+        self.finish_upload(value, tables.clone(), self.storage.clone(), recorder.finish());
+        Ok(true)
+    }
+
+    fn finish_upload(
+        &mut self,
+        value: &CountedValue<'_>,
+        tables: Tables,
+        storage: Storage,
+        shape: ShapeCache,
+    ) {
+        self.allocator = RowAllocator::new(&tables, value.rows.iter().copied());
+        self.set_shape(tables, storage, shape);
+        self.may_be_invalid = false.into();
     }
 
     /// Ends a change of shape, and forgets the paths that were resolved for the old one.
@@ -159,7 +210,7 @@ impl RawBox {
     }
 
     /// Notes that the device may store to these columns. They are worked out only if there is a mirror.
-    pub(super) fn note_written(&self, columns: impl FnOnce() -> Vec<WrittenColumn>) {
+    pub(super) fn note_written(&self, columns: impl FnOnce() -> Vec<Column>) {
         self.may_be_invalid.store(true, Ordering::Relaxed);
         if let Some(mirror) = &self.mirror {
             mirror.lock().note_written(columns());

@@ -1,16 +1,16 @@
 //! A user's kernel, of any signature: choosing the pipeline for a call, and starting it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use super::argument::{PreparedArgument, refuse_lost_stores};
 use super::call::{Call, RaggedLaunch};
 use super::raw_view::RawView;
-use crate::compiler::{CompileGoal, EntryKind, Program};
+use crate::compiler::{CompileGoal, EntryKind, Optimisations, Program};
 use crate::path::SpecializationKey;
 use crate::runtime::grid::{self, Grids};
 use crate::runtime::{CompiledKernel, Context, Work};
-use crate::schema::Ty;
+use crate::schema::{Column, Plan, Ty};
 use crate::{Error, Result};
 
 /// A thread of a long `run_ragged` visits this many elements. Finding the first takes several loads in turn,
@@ -24,6 +24,15 @@ pub(crate) struct RawKernel {
     compiled: CompiledKernel,
     /// The lowered source for arguments that are whole boxes.
     pub wgsl: String,
+    uses: Vec<ArgumentUse>,
+}
+
+/// What the kernel may do with an argument that is a whole value.
+struct ArgumentUse {
+    read: Vec<Column>,
+    written: Vec<Column>,
+    /// Made when a host value is first passed.
+    projection: OnceLock<&'static Plan>,
 }
 
 /// The threads of a run, checked against the kernel's kind of entry point.
@@ -46,12 +55,27 @@ impl RawKernel {
         let key = SpecializationKey::of_whole_boxes(&compiled.program.arguments)?;
         let lowered = compiled.program.lower(&key)?;
         let wgsl = lowered.wgsl.clone();
+        let uses = lowered.reads.iter().zip(&lowered.writes).map(|(read, writes)| ArgumentUse {
+            read: read.clone(),
+            written: writes.columns.clone(),
+            projection: OnceLock::new(),
+        });
+        let uses = uses.collect();
         match compiled.build(&context.driver, &key, lowered) {
             // Too many bindings is no error yet: arguments that share a box, or come by value, take fewer.
             Ok(_) | Err(Error::TooLarge { .. }) => {}
             Err(error) => return Err(error),
         }
-        Ok(Self { context: context.clone(), compiled, wgsl })
+        Ok(Self { context: context.clone(), compiled, wgsl, uses })
+    }
+
+    /// The part of an argument's `whole` plan that the kernel, and a write-back after it, need.
+    pub fn projection(&self, argument: usize, whole: &'static Plan) -> &'static Plan {
+        if !self.context.target.optimisations.contains(Optimisations::PARTIAL_UPLOADS) {
+            return whole;
+        }
+        let ArgumentUse { read, written, projection } = &self.uses[argument];
+        projection.get_or_init(|| whole.projected(read, written))
     }
 
     pub fn name(&self) -> &str {

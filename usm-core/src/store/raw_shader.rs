@@ -9,10 +9,10 @@ use super::raw_box::RawBox;
 use super::shader_binding::shader_binding;
 use crate::compiler::{CompileGoal, Program};
 use crate::error::Limit;
-use crate::path::{MemorySource, SpecializationKey, WrittenColumn};
+use crate::path::{MemorySource, SpecializationKey};
 use crate::runtime::grid::Grid;
 use crate::runtime::{Context, Module, Storage};
-use crate::schema::Ty;
+use crate::schema::{Column, Ty};
 use crate::{Error, Result};
 
 pub(crate) struct RawShader {
@@ -65,7 +65,7 @@ impl RawShader {
             {
                 // The argument may lie in any table, so any column may be written.
                 let plan = raw_box.plan();
-                let all = plan.segments.indices().map(|id| WrittenColumn::whole_rows(plan, id));
+                let all = plan.segments.indices().map(|id| Column::whole_rows(plan, id));
                 raw_box.note_written(|| all.collect());
             }
         }

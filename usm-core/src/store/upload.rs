@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::host::{CountedValue, Scratch};
 use crate::runtime::UploadParts;
-use crate::schema::{PerTable, Region, TableId};
+use crate::schema::{PerTable, Region, TableId, Tables};
 use crate::units::{RowIndex, WordAddress, WordRange};
 
 /// Is shown whole rows as they are written, on any thread: their table, their first row and their words.
@@ -15,6 +15,13 @@ pub(super) struct RowUpload<'a> {
     /// Where each of the value's tables goes. One with no region is shown to the observer, but not sent.
     pub regions: PerTable<Option<Region>>,
     pub observer: RowObserver<'a>,
+}
+
+impl<'a> RowUpload<'a> {
+    /// Sends every table to its place in `tables`.
+    pub fn whole(value: &'a CountedValue<'a>, tables: &Tables, observer: RowObserver<'a>) -> Self {
+        Self { value, regions: tables.regions.iter().copied().map(Some).collect(), observer }
+    }
 }
 
 #[derive(Default)]
@@ -36,8 +43,13 @@ impl UploadParts for RowUpload<'_> {
 
     fn extents(&self, part: usize) -> impl Iterator<Item = WordRange> {
         let rows = self.value.filled_rows(self.value.order[part]);
-        rows.filter_map(|rows| Some(self.regions[rows.table]?.extents(rows.first, rows.len)))
-            .flatten()
+        rows.flat_map(|(segment, rows)| {
+            let region = self.regions[rows.table];
+            let extents = region.into_iter().flat_map(move |it| it.extents(rows.first, rows.len));
+            extents
+                .enumerate()
+                .filter_map(|(column, extent)| segment.sends(column).then_some(extent))
+        })
     }
 
     fn write(
@@ -46,10 +58,11 @@ impl UploadParts for RowUpload<'_> {
         scratch: &mut UploadScratch,
         sink: &mut dyn FnMut(WordAddress, &[u32]),
     ) -> Result<()> {
-        self.value.write(self.value.order[part], &mut scratch.rows, |table, first, rows| {
-            (self.observer)(table, first, rows);
-            if let Some(region) = self.regions[table] {
-                region.scatter(first, rows, &mut scratch.column, &mut *sink);
+        self.value.write(self.value.order[part], &mut scratch.rows, |segment, first, rows| {
+            (self.observer)(segment.table, first, rows);
+            if let Some(region) = self.regions[segment.table] {
+                let wanted = |column| segment.sends(column);
+                region.scatter_some(wanted, first, rows, &mut scratch.column, &mut *sink);
             }
         })
     }

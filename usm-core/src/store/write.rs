@@ -13,9 +13,8 @@ use super::selection::{SelectedWords, packed_len};
 use super::subtree::SubtreeShape;
 use super::upload::RowUpload;
 use crate::host::{CountedValue, Image};
-use crate::path::WrittenColumn;
 use crate::runtime::{Fetch, MAX_INLINE_WORDS, Uploader, Work};
-use crate::schema::{PerTable, Plan, TableId, Tables};
+use crate::schema::{Column, PerTable, Plan, TableId, Tables};
 use crate::{Error, Result};
 
 impl RawView<'_> {
@@ -143,7 +142,7 @@ impl RawView<'_> {
         }
         self.raw_box.note_written(|| {
             let beneath = leaf.plan.segments_beneath(leaf.layout).into_iter();
-            let beneath = beneath.map(|segment| WrittenColumn::whole_rows(leaf.plan, segment));
+            let beneath = beneath.map(|segment| Column::whole_rows(leaf.plan, segment));
             beneath.chain([leaf.column()]).collect()
         });
         Ok(())

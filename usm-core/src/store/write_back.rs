@@ -4,6 +4,7 @@ use super::raw_box::RawBox;
 use crate::Result;
 use crate::host::RowSource;
 use crate::runtime::Fetch;
+use crate::schema::Tables;
 use crate::units::WordAddress;
 
 impl RawBox {
@@ -38,13 +39,15 @@ impl RawBox {
         if let Some(image) = &mut mirror.image {
             let mut position = WordAddress::ZERO;
             for range in &ranges {
-                download.read(position, &mut image.words_mut()[range.indices()]).await?;
+                download.read_in_parallel(position, &mut image.words_mut()[range.indices()])?;
                 position += range.len();
             }
         }
+        let plan = self.tables.plan.projected(&[], &mirror.written);
+        let tables = &Tables { plan, ..self.tables.clone() };
         let source = match &mirror.image {
-            Some(image) => image.source(),
-            None => RowSource::new(&self.tables, &download, true),
+            Some(image) => RowSource::new(tables, image, true),
+            None => RowSource::new(tables, &download, true),
         };
         let written = mirror.written_segments(self.tables.plan);
         let strict = RowSource { written: written.as_ref(), ..source };

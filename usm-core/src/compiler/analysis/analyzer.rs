@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::output::Analysis;
-use super::state::{HoistCandidate, LocalVariable, LoopState, ResolvedItem};
+use super::state::{LocalVariable, LoopState, ResolvedItem};
 use super::value::FlowValue;
 use crate::Result;
 use crate::compiler::diagnostic::{self, Diagnostic};
@@ -40,9 +40,7 @@ pub(super) struct Analyzer<'a> {
     pub locals: FxHashMap<&'a str, Vec<LocalVariable>>,
     /// The names of the locals in scope, in the order of their declarations.
     pub scope_stack: Vec<&'a str>,
-    pub loops: LoopState,
-    /// Those of the enclosing loops, the innermost last.
-    pub hoist_candidates: Vec<HoistCandidate<'a>>,
+    pub loops: LoopState<'a>,
 }
 
 impl<'a> Analyzer<'a> {
@@ -71,7 +69,6 @@ impl<'a> Analyzer<'a> {
             locals: FxHashMap::default(),
             scope_stack: Vec::new(),
             loops: LoopState::default(),
-            hoist_candidates: Vec::new(),
         }
     }
 

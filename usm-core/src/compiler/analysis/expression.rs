@@ -45,10 +45,11 @@ impl<'a> Analyzer<'a> {
             ExprKind::Paren(inner) => return self.expression(inner),
             ExprKind::Member(base, member) => {
                 return self
-                    .note_path_use(expr, |analyzer| analyzer.member(base, *member, expr.span));
+                    .note_list_path(expr, |analyzer| analyzer.member(base, *member, expr.span));
             }
             ExprKind::Index(base, index) => {
-                return self.note_path_use(expr, |analyzer| analyzer.index(base, index, expr.span));
+                return self
+                    .note_list_path(expr, |analyzer| analyzer.index(base, index, expr.span));
             }
             ExprKind::Unary(operator, operand) => {
                 self.unary(self.text(*operator), operand, expr.span)

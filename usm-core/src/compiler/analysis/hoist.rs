@@ -1,4 +1,4 @@
-//! Follows the path in a loop's test once, before the loop, for the test and the body alike.
+//! Follows a path to a list once, before a loop, if the loop cannot change where it leads.
 //!
 //! Drivers do not move loads out of loops, so they would fetch a list's start and length in every
 //! iteration:
@@ -6,183 +6,126 @@
 //! ```text
 //! for (var k = 0u; k < node.pos.len; k++) { sum += node.pos[k]; }
 //!
-//! { let usm_bound = node.pos;  for (var k = 0u; k < usm_bound.len; k++) { sum += usm_bound[k]; } }
+//! let usm_hoisted = node.pos;  for (var k = 0u; k < usm_hoisted.len; k++) { sum += usm_hoisted[k]; }
 //! ```
 //!
-//! This is sound under three conditions:
-//! - The test always evaluates the path, so hoisting adds no fault: it is under no `&&` or `||`.
-//! - The path loads no number from the data. A run can change numbers, but not the shape.
-//! - Its other inputs are integer literals, and locals that the loop does not change.
+//! Whether a path is [invariant](super::invariant) is known only after the body. So each is rewritten as
+//! usual and noted, and at the loop's end its edits may be cancelled.
 //!
-//! The last is known only after the body. So the path becomes a [`HoistCandidate`] when the loop starts,
-//! its uses are rewritten as usual and noted, and at the loop's end their edits may be cancelled.
-//! Uses are found by comparing syntax trees, so spaces, comments and parentheses make no difference.
+//! Hoisting must add no fault. Unless the loop's first test is sure to follow the path, the path's fault is
+//! set aside, and each use raises it. For a path that cannot fault, a driver removes all of that.
 
 use rustc_hash::FxHashMap;
 
 use super::analyzer::Analyzer;
-use super::state::{HoistCandidate, LocalVersion, PathUse};
-use super::value::{ExprValue, ValueType};
-use crate::compiler::graph::Action;
-use crate::compiler::syntax::{Expr, ExprKind, Loop, TextRange};
+use super::invariant::reads_only_shape;
+use super::state::{Checkpoint, ListPath};
+use super::value::{ExprValue, FlowValue, ValueType};
+use crate::compiler::syntax::{Expr, ExprKind, Loop};
 use crate::compiler::target::Optimisations;
+use crate::compiler::types::{HandleShape, PathType};
+
+/// Each hoisted path holds registers for the whole loop, so only the first few of a loop are.
+const MAX_PATHS: usize = 8;
 
 impl<'a> Analyzer<'a> {
-    /// Starts to note the uses of the path in a loop's test, if it has one that may be hoisted. If this
-    /// returns true, call [`Self::finish_hoisting`] after the loop.
-    pub(super) fn start_hoisting(&mut self, looped: &'a Loop) -> bool {
-        if !self.target.optimisations.contains(Optimisations::HOISTING) {
-            return false;
-        }
-        let Some(candidate) = looped.test.as_ref().and_then(|test| self.find_candidate(test))
-        else {
-            return false;
-        };
-        self.hoist_candidates.push(candidate);
-        true
-    }
-
-    /// Finds the first `path.len` that `expr` is sure to evaluate, and whose path is made of locals.
-    fn find_candidate(&self, expr: &'a Expr) -> Option<HoistCandidate<'a>> {
-        match &expr.bare().kind {
-            ExprKind::Binary(operands, operators) => {
-                if operators.iter().any(|operator| matches!(self.text(*operator), "&&" | "||")) {
-                    return None;
-                }
-                operands.iter().find_map(|operand| self.find_candidate(operand))
-            }
-            ExprKind::Member(list, member) if self.text(*member) == "len" => {
-                let path = list.bare();
-                // A name alone holds its handle already.
-                let has_steps = matches!(path.kind, ExprKind::Member(..) | ExprKind::Index(..));
-                let mut locals = FxHashMap::default();
-                if !has_steps || !self.is_made_of_locals(path, false, &mut locals) {
-                    return None;
-                }
-                Some(HoistCandidate { path, locals, uses: Vec::new() })
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the only inputs of `expr` are integer literals and locals that cannot change without
-    /// being named. Adds those to `locals`. `is_base` says that a member or an index is taken of `expr`.
-    fn is_made_of_locals(
-        &self,
-        expr: &Expr,
-        is_base: bool,
-        locals: &mut FxHashMap<&'a str, LocalVersion>,
-    ) -> bool {
-        match &expr.kind {
-            ExprKind::Literal(integer) => integer.is_some(),
-            ExprKind::Paren(inner) => self.is_made_of_locals(inner, is_base, locals),
-            ExprKind::Name(name) => {
-                let Some(local) = self.local(name.word).filter(|local| !local.is_pointed_at) else {
-                    return false;
-                };
-                locals.insert(self.text(name.word), local.version());
-                match local.value.ty {
-                    // A native value that has members or elements could be a pointer.
-                    ValueType::Native => !is_base || local.is_number,
-                    ValueType::Pointer(_) | ValueType::Unknown => false,
-                    _ => true,
-                }
-            }
-            ExprKind::Member(base, _) => self.is_made_of_locals(base, true, locals),
-            ExprKind::Index(base, index) => {
-                self.is_made_of_locals(base, true, locals)
-                    && self.is_made_of_locals(index, false, locals)
-            }
-            ExprKind::Binary(operands, _) => {
-                operands.iter().all(|operand| self.is_made_of_locals(operand, false, locals))
-            }
-            ExprKind::Call(..) | ExprKind::Unary(..) => false,
-        }
-    }
-
-    /// Analyzes a member or an index with `analyze`, and notes it if it is the path of a candidate.
-    pub(super) fn note_path_use(
+    /// Analyzes a member or an index with `analyze`, and notes it if it gives a list.
+    pub(super) fn note_list_path(
         &mut self,
-        expr: &Expr,
+        path: &'a Expr,
         analyze: impl FnOnce(&mut Self) -> ExprValue,
     ) -> ExprValue {
-        let first_edit = self.out.edits.len();
-        let first_op = self.out.ops.len();
+        let start = self.checkpoint();
         let value = analyze(self);
-        let is_handle = matches!(
-            &value,
-            ExprValue::ReadOnly(handle, _) if matches!(handle.ty, ValueType::Handle(_))
-        );
-        let is_same =
-            |candidate: &HoistCandidate<'_>| self.is_same(candidate, candidate.path, expr);
-        if is_handle
-            && let Some(n) = self.hoist_candidates.iter().rposition(is_same)
-            && self.reads_only_shape(first_op)
+        if let ExprValue::ReadOnly(FlowValue { ty: ValueType::Handle(handle), .. }, _) = value
+            && matches!(self.out.types.shape(handle), HandleShape::List(_))
+            && reads_only_shape(&self.out.ops[start.ops..])
         {
-            let edits = first_edit..self.out.edits.len();
-            self.hoist_candidates[n].uses.push(PathUse { span: expr.span, edits });
+            let edits = start.edits..self.out.edits.len();
+            self.loops.list_paths.push(ListPath { path, handle, edits, first_op: start.ops });
         }
         value
     }
 
-    /// Whether the operations from `first_op` on read nothing that a run can change.
-    fn reads_only_shape(&self, first_op: usize) -> bool {
-        self.out.ops[first_op..].iter().all(|op| matches!(op.action, Action::Move(_) | Action::Len))
-    }
-
-    /// Whether `expr`, in the current scope, means what `part` of the candidate's path meant before
-    /// its loop.
-    fn is_same(&self, candidate: &HoistCandidate<'_>, part: &Expr, expr: &Expr) -> bool {
-        let is_same = |part: &Expr, expr: &Expr| self.is_same(candidate, part, expr);
-        let is_same_token =
-            |one: &TextRange, other: &TextRange| self.text(*one) == self.text(*other);
-        match (&part.bare().kind, &expr.bare().kind) {
-            (ExprKind::Literal(Some(one)), ExprKind::Literal(Some(other))) => one == other,
-            (ExprKind::Name(one), ExprKind::Name(other)) => {
-                let position = candidate.locals[self.text(one.word)].position;
-                other.template.is_empty()
-                    && self.local(other.word).is_some_and(|local| local.position == position)
-            }
-            (ExprKind::Member(base, member), ExprKind::Member(other_base, other_member)) => {
-                is_same_token(member, other_member) && is_same(base, other_base)
-            }
-            (ExprKind::Index(base, index), ExprKind::Index(other_base, other_index)) => {
-                is_same(base, other_base) && is_same(index, other_index)
-            }
-            // Parentheses that group are still in the tree, as one chain inside another.
-            (ExprKind::Binary(operands, operators), ExprKind::Binary(others, other_operators)) => {
-                operands.len() == others.len()
-                    && operators.iter().zip(other_operators).all(|(a, b)| is_same_token(a, b))
-                    && operands.iter().zip(others).all(|(a, b)| is_same(a, b))
-            }
-            _ => false,
+    /// Moves the invariant paths since `start` before their loop. `first_test` is what it evaluates first.
+    pub(super) fn hoist(&mut self, looped: &Loop, first_test: Option<&Expr>, start: Checkpoint) {
+        let paths = self.loops.list_paths.split_off(start.list_paths);
+        if !self.target.optimisations.contains(Optimisations::HOISTING) {
+            return;
+        }
+        let sure = first_test.filter(|test| !self.may_skip_operands(test));
+        // Each is inserted before the last, and the first path's fault must be the first.
+        for uses in self.invariant_paths(paths, start).into_iter().take(MAX_PATHS).rev() {
+            let is_sure = sure.is_some_and(|test| test.span.contains(uses[0].path.span));
+            self.hoist_path(looped, &uses, is_sure);
         }
     }
 
-    /// Moves the candidate's path before its loop, unless the loop has changed one of its locals.
-    pub(super) fn finish_hoisting(&mut self, looped: &Loop) {
-        let Some(HoistCandidate { path, locals, uses }) = self.hoist_candidates.pop() else {
-            return;
-        };
-        let is_unchanged = locals.iter().all(|(name, before)| {
-            self.locals[name].last().is_some_and(|local| local.version() == *before)
-        });
-        if !is_unchanged {
-            return;
-        }
-        // The test itself is no use if it loads a number, or if the `for` hides one of its locals.
-        let Some(in_test) = uses.iter().find(|used| used.span == path.span) else { return };
-        let name = format!("usm_bound{}", path.span.start);
-        let text = self.out.edits.apply(self.source, path.span, in_test.edits.clone());
-        self.out.edits.insert(looped.span.start, path.span, format!("{{ let {name} = {text}; "));
-        self.out.edits.after(looped.span, " }");
-        for PathUse { span, edits } in uses {
-            self.out.edits.cancel(edits);
-            self.out.edits.replace(span, span, name.clone());
-            // This text is replaced now, so an outer loop must not replace any of it again.
-            for outer in &mut self.hoist_candidates {
-                outer.uses.retain(|used| !used.span.overlaps(span));
+    /// The uses of each invariant path that is not inside another, in the order of the source.
+    fn invariant_paths(
+        &self,
+        paths: Vec<ListPath<'a>>,
+        start: Checkpoint,
+    ) -> Vec<Vec<ListPath<'a>>> {
+        let changes = self.changes_since(start);
+        let mut outermost: Vec<(String, ListPath<'a>)> = Vec::new();
+        for used in paths.into_iter().rev() {
+            let span = used.path.span;
+            if !outermost.last().is_some_and(|(_, outer)| outer.path.span.contains(span)) {
+                outermost.extend(self.invariant_key(used.path, &changes).map(|key| (key, used)));
             }
+        }
+        let mut groups: Vec<Vec<_>> = Vec::new();
+        let mut positions = FxHashMap::default();
+        for (key, used) in outermost.into_iter().rev() {
+            let position = *positions.entry(key).or_insert(groups.len());
+            groups.resize_with(groups.len().max(position + 1), Vec::new);
+            groups[position].push(used);
+        }
+        groups
+    }
+
+    /// Whether it has an `&&` or an `||`.
+    fn may_skip_operands(&self, expr: &Expr) -> bool {
+        let may_skip = |expr: &Expr| self.may_skip_operands(expr);
+        match &expr.kind {
+            ExprKind::Literal(_) | ExprKind::Name(_) => false,
+            ExprKind::Paren(inner) | ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => {
+                may_skip(inner)
+            }
+            ExprKind::Index(base, index) => may_skip(base) || may_skip(index),
+            ExprKind::Call(_, arguments) => arguments.iter().any(may_skip),
+            ExprKind::Binary(operands, operators) => {
+                operators.iter().any(|operator| matches!(self.text(*operator), "&&" | "||"))
+                    || operands.iter().any(may_skip)
+            }
+        }
+    }
+
+    fn hoist_path(&mut self, looped: &Loop, uses: &[ListPath<'a>], is_sure: bool) {
+        let first = &uses[0];
+        let id = first.path.span.start;
+        let text = self.out.edits.apply(self.source, first.path.span, first.edits.clone());
+        let mut declaration = format!("let usm_hoisted{id} = {text}; ");
+        if !is_sure {
+            self.out.hoisted_handles.insert(first.handle);
+            declaration = format!(
+                "let usm_earlier{id} = usm_swap_fault(usm_Fault()); {declaration}\
+                 let usm_deferred{id} = usm_swap_fault(usm_earlier{id}); "
+            );
+        }
+        self.out.edits.insert(looped.span.start, first.path.span, declaration);
+        for used in uses {
+            let text = if is_sure {
+                format!("usm_hoisted{id}")
+            } else {
+                // The same path has the same operations, so this moves a fault to the use's own site.
+                let sites_later = used.first_op - first.first_op;
+                let ty = PathType::Handle(first.handle).wgsl();
+                format!("{ty}_raise(usm_hoisted{id}, usm_deferred{id}, {sites_later}u)")
+            };
+            self.out.edits.cancel(used.path.span, used.edits.clone());
+            self.out.edits.replace(used.path.span, used.path.span, text);
         }
     }
 }

@@ -8,6 +8,7 @@
 use std::rc::Rc;
 
 use super::analyzer::Analyzer;
+use super::integer::is_int32;
 use super::names::is_needed;
 use super::state::{
     FunctionParameter, FunctionSignature, LocalVariable, ResolvedItem, StructMember,
@@ -107,14 +108,14 @@ impl<'a> Analyzer<'a> {
     /// Sets the current function aside, since an item must not see the locals of whatever first uses it.
     fn at_module_scope(&mut self, declare: impl FnOnce(&mut Self) -> ResolvedItem) -> ResolvedItem {
         let locals = std::mem::take(&mut self.locals);
-        let hoist_candidates = std::mem::take(&mut self.hoist_candidates);
+        let list_paths = std::mem::take(&mut self.loops.list_paths);
         let graph = self.current_graph;
         self.current_graph = self.module_graph();
         self.resolve_depth += 1;
         let resolved = declare(self);
         self.resolve_depth -= 1;
         self.current_graph = graph;
-        self.hoist_candidates = hoist_candidates;
+        self.loops.list_paths = list_paths;
         self.locals = locals;
         resolved
     }
@@ -233,6 +234,7 @@ impl<'a> Analyzer<'a> {
             let local = LocalVariable {
                 value: FlowValue { ty: resolved.declared.ty.clone(), node: resolved.node },
                 is_number,
+                is_int32: resolved.declared.number.is_some_and(is_int32),
                 is_argument: is_number && self.is_argument(n, function, parameter),
                 ..LocalVariable::default()
             };

@@ -1,20 +1,23 @@
-//! Finds which loops are sure to end, and gives the others a way out after a fault.
-//!
-//! A thread that has faulted goes on, and reads zeros. On those, a walk along links may never end. A
-//! counted loop does end, but a bound of `len - 1` makes it four billion iterations. So each loop gets a
-//! *guard*, by which a thread that has faulted leaves it after a while:
+//! Finds which loops are sure to end, and gives the others a *guard*, which is one more way out:
 //!
 //! ```text
-//! while n.next.is_some { if usm_give_up() { break; } n = n.next.value; }
+//! while n.next.is_some { if usm_give_up() | usm_is_spent(&usm_spent) { break; } n = n.next.value; }
 //! ```
 //!
-//! A loop has no guard if its bound is a length or a literal, which a fault cannot make larger. Nor has
-//! one that waits at a barrier, where one thread's leaving would strand the rest of its workgroup.
+//! A thread that has faulted goes on, and reads zeros. On those, a walk along links may never end. A
+//! counted loop does end, but a bound of `len - 1` makes it four billion iterations. So by the first test
+//! such a thread leaves after a while. A loop needs none if its bound is a length or a literal, which a
+//! fault cannot make larger. Nor has one that waits at a barrier, where one thread's leaving would strand
+//! the rest of its workgroup.
+//!
+//! An endless loop is undefined behaviour in drivers' languages, so the second test bounds any loop that
+//! is not counted. It takes the place of wgpu's bound, which would slow every loop of the kernel.
 
 use super::analyzer::Analyzer;
-use super::state::LoopToGuard;
+use super::state::{Checkpoint, LoopState, LoopToGuard};
 use crate::compiler::graph::{Action, CallEdge};
 use crate::compiler::syntax::{Expr, ExprKind, Loop, Statement, TextRange};
+use crate::compiler::target::Optimisations;
 
 /// A `for` that moves an integer of its own by one toward a strict bound. The counter cannot wrap, so
 /// the loop ends whatever the bound does.
@@ -51,17 +54,16 @@ impl<'a> Analyzer<'a> {
 
     pub(super) fn loop_statement(&mut self, looped: &'a Loop) {
         self.out.has_loops = true;
-        let is_hoisting = self.start_hoisting(looped);
+        self.loops.loop_count += 1;
         self.scoped(|analyzer| analyzer.loop_parts(looped));
-        if is_hoisting {
-            self.finish_hoisting(looped);
-        }
     }
 
-    /// Analyzes the header and the body, and notes whether the loop needs a guard.
+    /// Analyzes the header and the body, optimises them, and notes what guard the loop needs.
     fn loop_parts(&mut self, looped: &'a Loop) {
+        let before_init = self.checkpoint();
         self.statement(&looped.init, true);
-        let barriers_before = self.loops.barrier_count;
+        let start = self.checkpoint();
+        let LoopState { barrier_count, loop_count, continue_count, .. } = self.loops;
         let first_call = self.graph().calls.len();
 
         if let Some(test) = &looped.test {
@@ -74,20 +76,42 @@ impl<'a> Analyzer<'a> {
         self.block(&looped.body);
         self.loops.body_start = outer_start;
 
-        let counted = self.counted_loop(looped);
+        let counted = self.counted_loop(looped, start);
         self.statement(&looped.step, true);
-        self.out.may_loop_forever |= counted.is_none();
+        let first_test = self.loop_tests(looped).first().and_then(|test| test.if_first());
+        self.hoist(looped, first_test, before_init);
 
-        let is_safe = counted.as_ref().is_some_and(|counted| counted.is_safe_from_faults(len));
-        if !is_safe && barriers_before == self.loops.barrier_count {
-            let calls = first_call..self.graph().calls.len();
-            self.loops.to_guard.push(LoopToGuard {
-                brace: looped.brace,
-                function: self.current_graph,
-                calls,
-                is_counted: counted.is_some(),
-            });
+        let is_guarded = !counted.as_ref().is_some_and(|counted| counted.is_safe_from_faults(len));
+        let has_barrier = barrier_count != self.loops.barrier_count;
+        let may_strip = self.target.optimisations.contains(Optimisations::STRIP_MINING)
+            && self.target.loop_capping_driver.is_none()
+            && loop_count == self.loops.loop_count
+            && !has_barrier;
+        let continues = continue_count != self.loops.continue_count;
+        let strips =
+            may_strip.then(|| self.strip_mine(looped, start, continues, is_guarded)).flatten();
+        if !is_guarded {
+            return;
         }
+        let give_up = match (&strips, &counted) {
+            (Some(strips), _) => format!("usm_give_up_counting({} - 1u)", strips.left),
+            (None, Some(_)) => "usm_give_up_counting(1u)".into(),
+            (None, None) => "usm_give_up()".into(),
+        };
+        let bound = counted.is_none().then(|| {
+            let spent = format!("usm_spent{}", looped.span.start);
+            let declaration = format!("var {spent} = vec2(0u); ");
+            self.out.edits.insert(looped.span.start, looped.keyword, declaration);
+            format!("usm_is_spent(&{spent})")
+        });
+        let calls = first_call..self.graph().calls.len();
+        self.loops.to_guard.push(LoopToGuard {
+            anchor: strips.map_or(looped.brace, |strips| strips.anchor),
+            function: self.current_graph,
+            calls,
+            give_up: (!has_barrier).then_some(give_up),
+            bound,
+        });
     }
 
     /// Works around a bug of older llvmpipe, which goes on loading for threads that have left a loop.
@@ -105,9 +129,9 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    /// Recognises a counted loop. Call it after the body and before the step: then the counter's
-    /// `changes` are those that the body makes, and there must be none.
-    fn counted_loop(&self, looped: &'a Loop) -> Option<CountedLoop<'a>> {
+    /// Recognises a counted loop. Call it after the body and before the step: then the changes since
+    /// `start` are the body's, and none may be of the counter.
+    fn counted_loop(&self, looped: &'a Loop, start: Checkpoint) -> Option<CountedLoop<'a>> {
         let (Statement::Declare(_, counter), Statement::Assign(step)) =
             (&looped.init, &looped.step)
         else {
@@ -121,6 +145,9 @@ impl<'a> Analyzer<'a> {
             (">", "--" | "-=") => false,
             _ => return None,
         };
+        let position = Some(self.local(counter.name)?.position);
+        let is_changed =
+            self.loops.changes[start.changes..].iter().any(|it| it.position == position);
         let start = counter.value.as_ref().map(Expr::bare);
         // A bare `1` could also be added to a float, which stops growing once it is large.
         let is_integer = counter.ty.is_none() && start.and_then(Expr::integer).is_some();
@@ -138,7 +165,7 @@ impl<'a> Analyzer<'a> {
             && needs_comparison
             && is_counter(&operands[0])
             && is_counter(step.target.as_ref()?)
-            && self.local(counter.name)?.changes == 0;
+            && !is_changed;
         let bound = (operands.len() == 2).then(|| operands[1].bare());
         is_counted.then_some(CountedLoop { start, bound, counts_up })
     }
@@ -179,10 +206,11 @@ impl<'a> Analyzer<'a> {
 
     /// Inserts the guards. Call it after [`Self::check_call_graph`].
     pub(super) fn guard_loops(&mut self) {
-        for LoopToGuard { brace, function, calls, is_counted } in &self.loops.to_guard {
-            if !self.any_waits_at_barrier(&self.out.graphs[*function].calls[calls.clone()]) {
-                let test = if *is_counted { "usm_give_up_counting" } else { "usm_give_up" };
-                self.out.edits.after(*brace, format!(" if {test}() {{ break; }}"));
+        for LoopToGuard { anchor, function, calls, give_up, bound } in &self.loops.to_guard {
+            let waits = self.any_waits_at_barrier(&self.out.graphs[*function].calls[calls.clone()]);
+            let tests: Vec<_> = give_up.iter().filter(|_| !waits).chain(bound).cloned().collect();
+            if !tests.is_empty() {
+                self.out.edits.after(*anchor, format!(" if {} {{ break; }}", tests.join(" | ")));
             }
         }
     }

@@ -19,7 +19,8 @@
 //! add methods to the analyzer:
 //! - for the parts of a source: [`entry`], [`item`], [`declared`], [`statement`], [`expression`],
 //!   [`path`], [`builtin`] and [`find`];
-//! - for loops: [`loops`], [`hoist`] and [`continuing`];
+//! - for loops: [`loops`], [`hoist`], [`strips`] and [`continuing`], which ask [`progress`], [`invariant`]
+//!   and [`integer`];
 //! - for its own records: [`scope`] and [`flow`].
 
 mod analyzer;
@@ -31,14 +32,18 @@ mod expression;
 mod find;
 mod flow;
 mod hoist;
+mod integer;
+mod invariant;
 mod item;
 mod loops;
 mod names;
 mod output;
 mod path;
+mod progress;
 mod scope;
 mod state;
 mod statement;
+mod strips;
 mod value;
 
 use analyzer::Analyzer;

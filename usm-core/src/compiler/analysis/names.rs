@@ -49,6 +49,8 @@ const NEEDED: &[&str] = &[
     "storage",
     "uniform",
     "private",
+    "function",
+    "ptr",
 ];
 
 /// Whether generated code needs the built-in of this name.

@@ -30,8 +30,8 @@ pub(in crate::compiler) struct Analysis {
     pub has_loops: bool,
     /// Whether it uses a `var` at module scope.
     pub has_variables: bool,
-    /// Whether some loop is not proven to end.
-    pub may_loop_forever: bool,
+    /// The types of the handles that were hoisted with their faults set aside.
+    pub hoisted_handles: FxHashSet<usize>,
 }
 
 /// A piece of the output.

@@ -10,7 +10,8 @@
 use std::rc::Rc;
 
 use super::analyzer::Analyzer;
-use super::state::{ResolvedItem, StructMember};
+use super::integer::is_int32;
+use super::state::{ListIndex, ResolvedItem, StructMember};
 use super::value::{ExprValue, FlowValue, PathValue, U32, ValueType};
 use crate::compiler::diagnostic::choices;
 use crate::compiler::graph::{Action, Move};
@@ -60,6 +61,9 @@ impl<'a> Analyzer<'a> {
             ExprValue::Own(value) | ExprValue::ReadOnly(value, _) => value,
             ExprValue::Place(number, node) => {
                 self.require_feature(number, span);
+                if is_int32(number.widened()) {
+                    self.loops.int32_paths.insert(span);
+                }
                 let place = PathValue::place(number, node);
                 self.wrap_in_operation(Action::Load(number), place, place.ty, span);
                 FlowValue::native()
@@ -146,7 +150,12 @@ impl<'a> Analyzer<'a> {
         };
         self.out.edits.replace(TextRange::new(base.span.end, index.span.start), span, ", ");
         self.out.edits.replace(TextRange::new(index.span.end, span.end), span, "");
-        self.wrap_in_operation(INDEX, from, element, span).into()
+        let result = self.wrap_in_operation(INDEX, from, element, span);
+        if matches!(from.ty, PathType::Handle(_)) {
+            let (op, site_edit) = (self.out.ops.len() - 1, self.out.edits.len() - 1);
+            self.loops.list_indices.insert(span, ListIndex { op, site_edit });
+        }
+        result.into()
     }
 
     /// What indexing a `ty` gives. Rejects a literal `index` past the end of a vector or a matrix.
@@ -236,6 +245,9 @@ impl<'a> Analyzer<'a> {
         name: &'static str,
         span: TextRange,
     ) -> ExprValue {
+        if action == Action::Len {
+            self.loops.int32_paths.insert(span);
+        }
         self.wrap_in_operation(action, from, U32, span);
         ExprValue::ReadOnly(FlowValue::native(), name)
     }

@@ -2,7 +2,7 @@
 
 use super::analyzer::Analyzer;
 use super::names::{RENAMED, is_needed};
-use super::state::LocalVariable;
+use super::state::{LocalChange, LocalVariable};
 use super::value::ValueType;
 use crate::compiler::syntax::{Expr, ExprKind, TextRange};
 
@@ -32,6 +32,7 @@ impl Analyzer<'_> {
         let local = LocalVariable { position: self.scope_stack.len(), ..local };
         self.locals.entry(name).or_default().push(local);
         self.scope_stack.push(name);
+        self.loops.changes.push(LocalChange { name, position: None });
         self.out.declared.insert(name.into());
     }
 
@@ -55,12 +56,13 @@ impl Analyzer<'_> {
     /// this to know that their counters and bounds are left alone.
     pub(super) fn record_change(&mut self, target: &Expr, is_pointed_at: bool) {
         let Some(name) = target.root_name() else { return };
-        let locals = self.locals.get_mut(self.text(name));
+        let name = self.text(name);
+        let locals = self.locals.get_mut(name);
         let Some(local) = locals.and_then(|locals| locals.last_mut()) else { return };
         // A store through a handle leaves the handle as it was.
         let is_whole = matches!(target.bare().kind, ExprKind::Name(_));
         if is_whole || !matches!(local.value.ty, ValueType::Handle(_)) {
-            local.changes += 1;
+            self.loops.changes.push(LocalChange { name, position: Some(local.position) });
             local.is_pointed_at |= is_pointed_at;
         }
     }

@@ -55,12 +55,14 @@ pub(super) struct LocalVariable {
     pub value: FlowValue,
     /// Its index in the analyzer's `scope_stack`, which no other local in scope has.
     pub position: usize,
-    /// How many assignments to it, and `&`s of it, have been seen so far.
-    pub changes: u32,
     /// Whether an `&` of it has been seen, after which it may change without being named.
     pub is_pointed_at: bool,
     /// Whether it is a parameter that is declared a scalar, a vector or a matrix.
     pub is_number: bool,
+    /// Whether it is known to be a 32-bit integer, or a vector of them.
+    pub is_int32: bool,
+    /// Whether it is declared with a value that is known at compile time.
+    pub starts_constant: bool,
     /// Whether it is a number that Rust passes to an entry point.
     pub is_argument: bool,
     /// Whether it is a `var`.
@@ -70,8 +72,19 @@ pub(super) struct LocalVariable {
 }
 
 #[derive(Default)]
-pub(super) struct LoopState {
-    /// The loops that a thread must be able to leave after a fault.
+pub(super) struct LoopState<'a> {
+    /// Every declaration of a local so far, and every assignment to one or `&` of one.
+    pub changes: Vec<LocalChange<'a>>,
+    /// The paths to lists that no loop has ended around yet, each after the paths inside it.
+    pub list_paths: Vec<ListPath<'a>>,
+    /// Each `list[index]` so far.
+    pub list_indices: FxHashMap<TextRange, ListIndex>,
+    /// The paths that give a 32-bit integer, or a vector of them.
+    pub int32_paths: FxHashSet<TextRange>,
+    /// How many loops, and how many `continue`s, have been seen so far.
+    pub loop_count: usize,
+    pub continue_count: usize,
+    /// The loops that may not end by themselves.
     pub to_guard: Vec<LoopToGuard>,
     /// How many calls of barriers have been seen so far.
     pub barrier_count: usize,
@@ -83,39 +96,46 @@ pub(super) struct LoopState {
     pub continuing_scopes: Vec<Range<usize>>,
 }
 
+pub(super) struct LocalChange<'a> {
+    pub name: &'a str,
+    /// The local's [position](LocalVariable::position), or `None` if this declares it.
+    pub position: Option<usize>,
+}
+
+/// How long some of the analyzer's records were at a point in the source.
+#[derive(Clone, Copy)]
+pub(super) struct Checkpoint {
+    pub changes: usize,
+    pub list_paths: usize,
+    pub edits: usize,
+    pub ops: usize,
+}
+
 pub(super) struct LoopToGuard {
-    /// The brace that opens its body.
-    pub brace: TextRange,
+    /// The guard goes after this.
+    pub anchor: TextRange,
     pub function: usize,
     /// The calls in it, as indices into those of its function.
     pub calls: Range<usize>,
-    pub is_counted: bool,
+    /// The test by which a thread that has faulted leaves it, unless the loop itself waits at a barrier.
+    pub give_up: Option<String>,
+    /// The test that bounds its rounds, unless it is proven to end.
+    pub bound: Option<String>,
 }
 
-/// The path to the list whose length an enclosing loop tests: `node.pos` in `k < node.pos.len`.
-pub(super) struct HoistCandidate<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct ListIndex {
+    pub op: usize,
+    /// The edit that passes the operation its site.
+    pub site_edit: usize,
+}
+
+/// A path that gives a list, such as `node.pos`.
+pub(super) struct ListPath<'a> {
     pub path: &'a Expr,
-    /// The locals that the path names, as they were before the loop.
-    pub locals: FxHashMap<&'a str, LocalVersion>,
-    /// Where the loop has the same path, its test included.
-    pub uses: Vec<PathUse>,
-}
-
-/// The [`LocalVariable`] fields that say which local a name meant, and whether it has changed since.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct LocalVersion {
-    pub position: usize,
-    pub changes: u32,
-}
-
-impl LocalVariable {
-    pub fn version(&self) -> LocalVersion {
-        LocalVersion { position: self.position, changes: self.changes }
-    }
-}
-
-pub(super) struct PathUse {
-    pub span: TextRange,
+    /// The type of its handle.
+    pub handle: usize,
     /// The edits that rewrite it, which are cancelled if it is hoisted.
     pub edits: Range<usize>,
+    pub first_op: usize,
 }

@@ -33,7 +33,9 @@ impl<'a> Analyzer<'a> {
             }
             Statement::Test(test) => self.condition(test),
             Statement::Loop(looped) => self.loop_statement(looped),
-            Statement::Empty => {}
+            Statement::Exit(exit) => self.condition(&exit.test),
+            Statement::Continue => self.loops.continue_count += 1,
+            Statement::Break | Statement::Empty => {}
         }
     }
 
@@ -48,6 +50,8 @@ impl<'a> Analyzer<'a> {
         let local = LocalVariable {
             value,
             is_mutable: keyword == "var",
+            starts_constant: declaration.value.as_ref().is_none_or(|it| self.starts_constant(it)),
+            is_int32: self.declares_int32(keyword, declaration),
             is_snapshot: keyword == "let" && !declaration.value.as_ref().is_some_and(is_invariant),
             ..LocalVariable::default()
         };

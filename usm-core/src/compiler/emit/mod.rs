@@ -72,6 +72,7 @@ pub(super) fn emit(program: &Program, key: &SpecializationKey) -> Result<Lowered
     let validated = validate::validate(&output, program);
     let (module, info) = validated.map_err(|error| diagnostic::error(source, vec![error]))?;
     Ok(Lowered {
+        reads: emitter.find_reads(),
         may_prepass: emitter.may_prepass(&module, &functions),
         stages: interface::stages(&module, &info, program.group, bindings.len()),
         renamed: interface::with_own_names(module, program),

@@ -66,6 +66,14 @@ impl Emitter<'_> {
             let spelling = handle.spelling.escape_default();
             let _ =
                 writeln!(text, "struct {} {{ {} }} // {spelling}", ty.wgsl(), fields.join(", "));
+            if self.analysis.hoisted_handles.contains(&number) {
+                let _ = writeln!(
+                    text,
+                    "fn {0}_raise(h: {0}, fault: usm_Fault, sites_later: u32) -> {0} \
+                     {{ usm_raise(fault, sites_later); return h; }}",
+                    ty.wgsl()
+                );
+            }
         }
     }
 
@@ -154,7 +162,7 @@ impl Emitter<'_> {
     }
 
     fn move_code(&mut self, start: MoveStart) -> String {
-        let MoveResult { to, code } = &self.points_to.moves[&start];
+        let MoveResult { to, code, .. } = &self.points_to.moves[&start];
         format!("{code}    case_id = {}u;\n", self.case_id(*to))
     }
 

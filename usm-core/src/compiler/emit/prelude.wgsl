@@ -25,9 +25,37 @@ fn usm_give_up() -> bool {
 }
 
 var<private> usm_counted_rounds: u32;
-fn usm_give_up_counting() -> bool {
-    usm_counted_rounds += u32(usm_faulted);
+fn usm_give_up_counting(rounds: u32) -> bool {
+    usm_counted_rounds += select(0u, rounds, usm_faulted);
     return usm_counted_rounds > 16384u;
+}
+
+// A driver may assume that every loop ends. This ends one after 2^64 rounds.
+fn usm_is_spent(rounds: ptr<function, vec2<u32>>) -> bool {
+    (*rounds).x += 1u;
+    (*rounds).y += u32((*rounds).x == 0u);
+    return (*rounds).y == 0xffffffffu;
+}
+
+// One more than the rounds of a strip, whose counter may move on by `gap` and still pass its test.
+fn usm_strip(gap: u32, step: u32) -> u32 { return min(gap / step, 1023u) + 2u; }
+// The site of an index that was checked as its strip started.
+const usm_CHECKED_BEFORE = 0xffffffffu;
+fn usm_next(left: ptr<function, u32>) -> bool {
+    *left -= 1u;
+    return *left != 0u;
+}
+
+// A fault of a hoisted path is set aside until the path is used.
+struct usm_Fault { is_set: bool, words: vec3<u32> }
+fn usm_swap_fault(fault: usm_Fault) -> usm_Fault {
+    let old = usm_Fault(usm_faulted, usm_fault);
+    usm_faulted = fault.is_set;
+    usm_fault = fault.words;
+    return old;
+}
+fn usm_raise(fault: usm_Fault, sites_later: u32) {
+    usm_note(!fault.is_set, fault.words.x + sites_later * 8u, fault.words.y, fault.words.z);
 }
 
 fn usm_forget_fault() {

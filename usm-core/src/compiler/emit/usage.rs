@@ -1,4 +1,4 @@
-//! Finds what a kernel stores, and from that chooses how each source is bound.
+//! Finds what a kernel reads and stores, and from that chooses how each source is bound.
 //!
 //! WGSL fixes the element type of a binding, and atomic loads are slow. So a buffer is bound up to
 //! twice, as long as the device allows it:
@@ -10,14 +10,42 @@
 //! only loads, from a tree          array<u32>, array<vec4<u32>>
 //! ```
 
+use std::collections::BTreeSet;
+
 use super::emitter::Emitter;
 use crate::compiler::diagnostic::Diagnostic;
 use crate::compiler::graph::Action;
+use crate::compiler::handle_target::HandleTarget;
 use crate::compiler::lowered::Writes;
 use crate::compiler::target::EntryKind;
 use crate::path::MemorySource;
+use crate::schema::Column;
 
 impl Emitter<'_> {
+    /// Finds what may be read through each argument, in order and with no repeats.
+    pub(super) fn find_reads(&self) -> Vec<Vec<Column>> {
+        let mut reads = vec![BTreeSet::new(); self.key.roots.len()];
+        for result in self.points_to.moves.values() {
+            reads[self.points_to.targets[result.to].argument].extend(&result.read);
+        }
+        for (position, operation) in self.analysis.ops.iter().enumerate() {
+            for HandleTarget { argument, place, traits, .. } in self.points_to.targets_of(position)
+            {
+                reads[*argument].extend(match operation.action {
+                    Action::Move(_) | Action::Len | Action::Composite(_) => None,
+                    Action::IsSome if traits.is_found => None,
+                    Action::Tag | Action::HasTag(_) | Action::IsSome => {
+                        Some(place.word_column(place.layout.tag_offset().word()))
+                    }
+                    Action::Load(_) | Action::Excess(_) | Action::Store(_) | Action::Atomic(..) => {
+                        Some(place.column())
+                    }
+                });
+            }
+        }
+        reads.into_iter().map(Vec::from_iter).collect()
+    }
+
     /// Finds what may be stored through each argument, and refuses what may not be.
     pub(super) fn find_writes(&mut self, source: &str) -> Result<Vec<Writes>, Vec<Diagnostic>> {
         let mut writes = vec![Writes::default(); self.key.roots.len()];

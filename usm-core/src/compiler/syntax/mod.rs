@@ -21,7 +21,7 @@ mod tree;
 
 pub(super) use text_range::TextRange;
 pub(super) use tree::{
-    Assignment, Attribute, Declaration, Expr, ExprKind, Function, Item, ItemKind, Loop, Name,
+    Assignment, Attribute, Declaration, Exit, Expr, ExprKind, Function, Item, ItemKind, Loop, Name,
     Statement,
 };
 

@@ -1,7 +1,7 @@
 //! Parses statements. A branch keeps only its tests and blocks, since the analysis ignores control flow.
 
 use super::parser::{MAX_CHAIN, ParseResult, Parser};
-use super::tree::{Assignment, ExprKind, Loop, Statement};
+use super::tree::{Assignment, Exit, ExprKind, Loop, Statement};
 use crate::compiler::diagnostic::Diagnostic;
 
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
@@ -33,9 +33,15 @@ impl Parser<'_> {
                 Statement::Return(self.since(keyword), value)
             }
             _ if self.eat("const_assert") => Statement::Test(self.expression()?),
-            _ if self.eat("break") || self.eat("continue") || self.eat("discard") => {
-                if self.eat("if") { Statement::Test(self.expression()?) } else { Statement::Empty }
+            _ if self.eat("break") => {
+                if self.eat("if") {
+                    Statement::Exit(Exit { test: self.expression()?, span: self.since(keyword) })
+                } else {
+                    Statement::Break
+                }
             }
+            _ if self.eat("continue") => Statement::Continue,
+            _ if self.eat("discard") => Statement::Empty,
             _ => self.simple_statement(";")?,
         };
         self.expect(";")?;
@@ -85,7 +91,15 @@ impl Parser<'_> {
             }
             parts.push(Statement::Block(self.block()?));
             if !is_test || !self.eat("else") {
-                return Ok(Statement::Block(parts));
+                return Ok(match <[_; 2]>::try_from(parts) {
+                    Ok([Statement::Test(test), Statement::Block(body)])
+                        if matches!(body[..], [Statement::Break]) =>
+                    {
+                        Statement::Exit(Exit { test, span: self.since(first) })
+                    }
+                    Ok(parts) => Statement::Block(parts.into()),
+                    Err(parts) => Statement::Block(parts),
+                });
             }
         }
         Err(Diagnostic::new(
@@ -137,6 +151,6 @@ impl Parser<'_> {
         let brace = self.peek().span;
         let body = self.block()?;
         let span = self.since(keyword);
-        Ok(Statement::Loop(Box::new(Loop { init, test, step, brace, body, span })))
+        Ok(Statement::Loop(Box::new(Loop { keyword, init, test, step, brace, body, span })))
     }
 }

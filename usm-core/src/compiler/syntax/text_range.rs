@@ -1,7 +1,7 @@
 //! Positions in the source.
 
 /// A range of bytes of the source.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct TextRange {
     pub start: u32,
     pub end: u32,
@@ -17,8 +17,8 @@ impl TextRange {
         Self::new(self.start, last.end)
     }
 
-    pub fn overlaps(self, other: Self) -> bool {
-        self.start < other.end && other.start < self.end
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
     }
 
     /// The text that it covers.

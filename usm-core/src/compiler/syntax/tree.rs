@@ -103,12 +103,19 @@ pub(in crate::compiler) struct Assignment {
 
 /// A `for (init; test; step)`. A `while` has only a test, and a `loop` none of the three.
 pub(in crate::compiler) struct Loop {
+    pub keyword: TextRange,
     pub init: Statement,
     pub test: Option<Expr>,
     pub step: Statement,
     /// The brace that opens the body.
     pub brace: TextRange,
     pub body: Vec<Statement>,
+    pub span: TextRange,
+}
+
+/// `if test { break; }`, or the `break if test;` of a `continuing` block.
+pub(in crate::compiler) struct Exit {
+    pub test: Expr,
     pub span: TextRange,
 }
 
@@ -124,7 +131,10 @@ pub(in crate::compiler) enum Statement {
     /// An expression that must hold no handle, such as a condition.
     Test(Expr),
     Loop(Box<Loop>),
-    /// Nothing that the analysis looks at, such as a `break`.
+    Exit(Exit),
+    Break,
+    Continue,
+    /// Nothing that the analysis looks at, such as a `discard`.
     Empty,
 }
 

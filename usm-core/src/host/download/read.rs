@@ -223,6 +223,7 @@ impl<'a> Reader<'a> {
                 }
                 for i in 0..items.len() {
                     if T::COUNTED
+                        && !rows.layout.skips_all_links
                         && let Some(later) = items.get(i + PREFETCH_DISTANCE)
                     {
                         later.deep_prefetch();

@@ -81,7 +81,7 @@ impl Counter<'_> {
     /// Counts the job's own elements, and shortens the job to those that were not split off.
     fn job_items<T: DeviceDeep>(&mut self, layout: &PartLayout, items: &[T]) -> PartResult {
         let mut kept = items.len();
-        if T::COUNTED {
+        if T::COUNTED && !layout.skips_all_links {
             let job = self.id;
             let placement = |offset| RowPlacement::SameList { job, offset };
             kept =
@@ -164,7 +164,7 @@ impl Counter<'_> {
         let job = self.id;
         let placement = |index| RowPlacement::Reserved { job, offset: start + index };
         let bytes = (items.len() as u64).saturating_mul(row.bytes.into());
-        let kept = if T::COUNTED {
+        let kept = if T::COUNTED && !row.skips_all_links {
             self.elements(row, items, 0, segment, placement)?
         } else if bytes <= SMALL_LIST_BYTES || bytes <= JOB_BYTES / 2 && self.bytes <= JOB_BYTES {
             // This may fill the job, so that the list around this one is divided. Otherwise each of a

@@ -15,7 +15,9 @@ use super::state::{
 };
 use crate::Result;
 use crate::host::DeviceDeep;
-use crate::schema::{PerSegment, PerTable, Plan, RowRange, SegmentId, TableId, Ty, TypeFlags};
+use crate::schema::{
+    PerSegment, PerTable, Plan, RowRange, Segment, SegmentId, TableId, Ty, TypeFlags,
+};
 use crate::units::RowIndex;
 
 /// Fewer jobs than this are done sooner than other threads can be woken.
@@ -202,8 +204,8 @@ impl<'a> CountedValue<'a> {
     }
 
     /// The rows that writing a job fills, in the order in which it gives them. Some may be empty.
-    pub fn filled_rows(&self, job: JobId) -> impl Iterator<Item = RowRange> {
-        self.runs(job).into_iter().map(|run| self.rows_of(run))
+    pub fn filled_rows(&self, job: JobId) -> impl Iterator<Item = (&Segment, RowRange)> {
+        self.runs(job).into_iter().map(|run| (&self.plan.segments[run.segment], self.rows_of(run)))
     }
 
     /// The runs of rows that a job fills: its own elements, and then, segment by segment, the

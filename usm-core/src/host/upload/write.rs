@@ -17,7 +17,7 @@ use super::state::{
 use crate::Result;
 use crate::host::prefetch::{PREFETCH_DISTANCE, prefetch_beyond};
 use crate::host::{DeviceDeep, PartError, PartResult};
-use crate::schema::{PartLayout, PerSegment, TableId, TypeKind};
+use crate::schema::{PartLayout, PerSegment, Segment, TypeKind};
 use crate::units::RowIndex;
 
 /// Memory that one thread reuses from job to job.
@@ -34,13 +34,13 @@ impl SegmentCursor {
 }
 
 impl CountedValue<'_> {
-    /// Writes one job, and gives `sink` each run that it fills: the table, the first row, and the
+    /// Writes one job, and gives `sink` each run that it fills: the segment, the first row, and the
     /// whole rows.
     pub fn write(
         &self,
         id: JobId,
         scratch: &mut Scratch,
-        mut sink: impl FnMut(TableId, RowIndex, &[u32]),
+        mut sink: impl FnMut(&Segment, RowIndex, &[u32]),
     ) -> Result<()> {
         let job = &self.jobs[id];
         let runs = self.runs(id);
@@ -52,7 +52,7 @@ impl CountedValue<'_> {
             let bytes = unsafe { std::slice::from_raw_parts(job.items.start, own_bytes) };
             // If they are whole, aligned words, they need no copy.
             if let Ok(words @ [_, ..]) = bytemuck::try_cast_slice(bytes) {
-                sink(own.table, runs[0].first, words);
+                sink(own, runs[0].first, words);
                 return Ok(());
             }
         }
@@ -73,7 +73,7 @@ impl CountedValue<'_> {
         for run in &runs {
             let (words, after) = rest.split_at(self.words_in(run));
             if !words.is_empty() {
-                sink(segments[run.segment].table, run.first, words);
+                sink(&segments[run.segment], run.first, words);
             }
             rest = after;
         }
@@ -274,6 +274,9 @@ impl Writer<'_> {
         items: &[T],
     ) -> PartResult {
         if T::PLAIN {
+            if row.is_skipped {
+                return Ok(());
+            }
             // SAFETY: the bytes of a `PLAIN` type are all initialised, and are its row.
             let bytes =
                 unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) };
@@ -284,7 +287,9 @@ impl Writer<'_> {
                     && let Some(later) = items.get(i + PREFETCH_DISTANCE)
                 {
                     prefetch_beyond(later);
-                    later.deep_prefetch();
+                    if !row.skips_all_links {
+                        later.deep_prefetch();
+                    }
                 }
                 item.deep_write(row, at + i * row.bytes as usize, self)?;
             }

@@ -14,6 +14,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::page_table::{PageLookup, PageTable};
 use super::read_ahead::{READ_AHEAD_WORDS, REFILLS_PER_WINDOW, ReadAhead};
@@ -27,6 +28,8 @@ use crate::runtime::work::Work;
 use crate::units::{WordAddress, WordRange};
 
 const MIN_PAGE_WORDS: u64 = 1 << 16;
+/// The words that one thread copies at a time.
+const TASK_WORDS: usize = 1 << 16;
 
 /// When the pages of a download are copied out of the storage.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,6 +125,18 @@ impl Download {
             into = rest;
         }
         Ok(())
+    }
+
+    /// As [`read`](Self::read), on every core, which block while they wait.
+    pub fn read_in_parallel(&self, address: WordAddress, into: &mut [u32]) -> Result<()> {
+        let read = |(n, part): (usize, &mut [u32])| {
+            self.context.block_on(self.read(address + (n * TASK_WORDS) as u32, part))
+        };
+        if into.len() < 4 * TASK_WORDS {
+            return read((0, into));
+        }
+        // `par_bridge` starts the tasks in order, which is the order in which their pages arrive.
+        into.chunks_mut(TASK_WORDS).enumerate().par_bridge().try_for_each(read)
     }
 
     /// All the words.

@@ -29,27 +29,14 @@ pub(crate) trait UploadParts: Sync {
     ) -> Result<()>;
 }
 
-/// Words that exist already, and go to `start` and on.
-pub(super) struct AdjacentWords<'a> {
-    pub start: WordAddress,
-    pub words: &'a [u32],
-    /// The size of each part but the last.
-    pub part_words: usize,
-}
+/// Words that exist already, as parts that each have an address.
+pub(super) struct ReadyWords<'a>(pub Vec<(WordAddress, &'a [u32])>);
 
-impl AdjacentWords<'_> {
-    fn part(&self, part: usize) -> (WordAddress, &[u32]) {
-        let first = part * self.part_words;
-        let end = self.words.len().min(first + self.part_words);
-        (self.start + first as u32, &self.words[first..end])
-    }
-}
-
-impl UploadParts for AdjacentWords<'_> {
+impl UploadParts for ReadyWords<'_> {
     type Scratch = ();
 
     fn count(&self) -> usize {
-        self.words.len().div_ceil(self.part_words)
+        self.0.len()
     }
 
     fn is_parallel(&self) -> bool {
@@ -57,7 +44,7 @@ impl UploadParts for AdjacentWords<'_> {
     }
 
     fn extents(&self, part: usize) -> impl Iterator<Item = WordRange> {
-        let (start, words) = self.part(part);
+        let (start, words) = self.0[part];
         std::iter::once(WordRange::new(start, words.len() as u32))
     }
 
@@ -67,7 +54,7 @@ impl UploadParts for AdjacentWords<'_> {
         (): &mut (),
         sink: &mut dyn FnMut(WordAddress, &[u32]),
     ) -> Result<()> {
-        let (start, words) = self.part(part);
+        let (start, words) = self.0[part];
         sink(start, words);
         Ok(())
     }

@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::chunk::{Chunk, ChunkExtent, MappedChunk};
-use super::parts::{AdjacentWords, UploadParts};
+use super::parts::{ReadyWords, UploadParts};
 use crate::runtime::context::Context;
 use crate::runtime::staging::{StagingBuffer, TransferKind};
 use crate::runtime::storage::Storage;
@@ -92,8 +92,21 @@ impl<'a> Uploader<'a> {
 
     /// Sends adjacent words to `start` and on.
     pub fn send_words(&self, to: &Storage, start: WordAddress, words: &[u32]) -> Result<()> {
-        let part_words = self.chunk_words.min(MAX_PART_WORDS) as usize;
-        self.send_parts(to, &AdjacentWords { start, words, part_words })
+        self.send_pieces(to, [(start, words)])
+    }
+
+    /// The same for several runs of words, which must not overlap.
+    pub fn send_pieces<'w>(
+        &self,
+        to: &Storage,
+        pieces: impl IntoIterator<Item = (WordAddress, &'w [u32])>,
+    ) -> Result<()> {
+        let part_words = self.chunk_words.min(MAX_PART_WORDS);
+        let parts = pieces.into_iter().flat_map(|(start, words)| {
+            let parts = words.chunks(part_words as usize).zip(0..);
+            parts.map(move |(part, n)| (start + n * part_words, part))
+        });
+        self.send_parts(to, &ReadyWords(parts.collect()))
     }
 
     /// Has each part written, and sends its words.
