@@ -121,7 +121,8 @@ impl Arrival<'_> {
 
 impl<'a> Slice<'a> {
     fn new<T: Item>(raw: &'a Raw, items: &[T]) -> Result<Self> {
-        let bytes = flat_bytes(items);
+        // Buffers of odd sizes would leave the next ones unaligned, which slows the device's copies.
+        let bytes = flat_bytes(items).next_multiple_of(256);
         let upload_staging = raw.buffer(bytes, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
         raw.map(&upload_staging, MapMode::Write)?;
         Ok(Self {

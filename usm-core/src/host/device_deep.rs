@@ -189,7 +189,7 @@ impl Fields<'_, '_> {
     }
 
     /// Updates field number `n`.
-    #[inline]
+    #[inline(always)]
     pub fn update<F: DeviceDeep>(&mut self, n: usize, value: &mut F) -> PartResult {
         if self.layout.parts[n].is_skipped {
             return Ok(());

@@ -226,6 +226,7 @@ pub fn update<T: Record>(
 ) -> PartResult {
     with_fields::<T, _>(layout, at, reader, |tag, fields| {
         if tag == value.tag() {
+            prefetch_variant(value);
             return value.update_fields(fields);
         }
         fields.reader.check_can_reshape(layout)?;

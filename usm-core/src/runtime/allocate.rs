@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 use super::context::{Context, PendingFree};
 use super::driver::{Buffer, CAN_BLOCK};
 use super::staging::{StagingBuffer, StagingPool, TransferKind};
-use super::storage::{AccessPattern, Storage};
+use super::storage::{AccessPattern, MIN_DEDICATED_BYTES, Storage};
 use super::work::{MAX_INLINE_WORDS, Work};
 use crate::{Error, Result};
 
@@ -52,6 +52,13 @@ impl Context {
             self.push(work)?;
         }
         Ok(storage)
+    }
+
+    /// Whether a box of this size is within the limit, and would get dedicated memory, which takes long enough
+    /// for other work to go on meanwhile.
+    pub fn is_slow_to_allocate(&self, words: u32) -> bool {
+        (MIN_DEDICATED_BYTES..=self.sizes.value.max).contains(&(4 * u64::from(words)))
+            && self.sizes.min_mappable.is_none()
     }
 
     /// Storage with any contents. Up to [`MAX_INLINE_WORDS`], all callers get the same one, so what a

@@ -56,6 +56,8 @@ pub(crate) struct Context {
     /// Whether to busy-poll before sleeping. Off for software adapters, where polling takes CPU time
     /// from the driver.
     pub(super) busy_polls: bool,
+    /// Held by the one thread that is doing so.
+    pub(super) polling: Mutex<()>,
 
     pub(super) windows: Arc<WindowRegistry>,
     pub(super) staging: Arc<StagingPool>,
@@ -89,6 +91,7 @@ impl Context {
             queue: Queue::new(&driver, joins_copies)?.into(),
             last_retired: AtomicU64::default(),
             busy_polls: CAN_BLOCK && !is_software,
+            polling: Mutex::default(),
             staging: StagingPool::new(&driver),
             scratch,
             pending_frees: Mutex::default(),

@@ -28,7 +28,7 @@ use crate::units::{WordAddress, WordRange};
 const MAX_CACHED_BIND_GROUPS: usize = 512;
 
 /// Random reads of a smaller buffer are no faster if its memory is [dedicated](super::dedicated).
-const MIN_DEDICATED_BYTES: u64 = 8 << 20;
+pub(super) const MIN_DEDICATED_BYTES: u64 = 8 << 20;
 
 /// The `shift` of a storage with one window: every address is below `1 << 32`.
 const ONE_WINDOW_SHIFT: u32 = u32::BITS;

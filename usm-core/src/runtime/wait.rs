@@ -92,11 +92,21 @@ impl Context {
     pub(super) fn wait_for_result(&self, submission: &Submission) -> Result<()> {
         if self.busy_polls {
             let start = Instant::now();
-            while !self.is_retired(submission)? && start.elapsed() < BUSY_POLL_TIME {
-                std::thread::yield_now();
+            while !self.is_known_retired(submission) && start.elapsed() < BUSY_POLL_TIME {
+                // Many threads that polled at once would keep wgpu's locks from one that has work to submit.
+                if let Some(_polling) = self.polling.try_lock() {
+                    self.is_retired(submission)?;
+                    std::thread::yield_now();
+                } else {
+                    std::hint::spin_loop();
+                }
             }
         }
-        self.wait_for(submission)
+        if self.is_known_retired(submission) {
+            self.driver.check()
+        } else {
+            self.wait_for(submission)
+        }
     }
 
     /// Waits for `submission`, and fails with the first fault that had marked the box by its end.

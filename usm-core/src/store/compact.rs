@@ -3,8 +3,9 @@
 
 use super::allocator::RowAllocator;
 use super::path_cache::PathCache;
-use super::raw_box::{RawBox, allocate};
+use super::raw_box::RawBox;
 use super::resolver::Resolver;
+use super::send::allocate;
 use super::shape_cache::ShapeRecorder;
 use crate::Result;
 use crate::host::Image;

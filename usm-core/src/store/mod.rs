@@ -16,7 +16,7 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `raw_box`, `upload`, `zeros` | a box, and the ways to make one |
+//! | `raw_box`, `send`, `upload`, `zeros` | a box, and the ways to make one |
 //! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
 //! | `resolver`, `resolve`, `discover`, `repeats` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
@@ -54,6 +54,7 @@ mod replace;
 mod resolve;
 mod resolver;
 mod selection;
+mod send;
 mod shader_binding;
 mod shape_cache;
 mod subtree;

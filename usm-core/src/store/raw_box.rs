@@ -6,15 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::allocator::RowAllocator;
-use super::changes::{ImageBlocks, MirroredParts};
+use super::changes::ImageBlocks;
 use super::kernels::copy_words;
 use super::mirror::{Mirror, MirrorUse, segment_rows};
 use super::path_cache::PathCache;
+use super::send::{allocate, send_value};
 use super::shape_cache::{ShapeCache, ShapeRecorder};
 use super::upload::RowUpload;
 use crate::compiler::Optimisations;
 use crate::host::CountedValue;
-use crate::runtime::{AccessPattern, BoxId, Context, Download, Fetch, Storage, Uploader, Work};
+use crate::runtime::{BoxId, Context, Download, Fetch, Storage, Uploader, Work};
 use crate::schema::{Column, Plan, Tables, Ty};
 use crate::units::{WordAddress, WordRange};
 use crate::{Error, Result};
@@ -35,16 +36,6 @@ pub(crate) struct RawBox {
     may_be_invalid: AtomicBool,
     /// Only for a value that the host holds too.
     pub(super) mirror: Option<Mutex<Mirror>>,
-}
-
-/// Names a value in the error for one that exceeds the device's limit.
-pub(super) fn too_large(plan: &Plan) -> impl FnOnce() -> String {
-    || format!("this `{}` is too large for the device", plan.root)
-}
-
-/// Zeroed memory for these tables.
-pub(super) fn allocate(context: &Context, tables: &Tables) -> Result<Storage> {
-    context.allocate_for(AccessPattern::Random, tables.words.into(), too_large(tables.plan))
 }
 
 impl RawBox {
@@ -68,16 +59,23 @@ impl RawBox {
         usage: Option<MirrorUse>,
     ) -> Result<Self> {
         let tables = Tables::new(value.plan, &value.rows)?;
-        let mut new = Self::zeroed(context, tables.clone())?;
-        new.upload_to(value, tables, new.storage.clone(), usage)?;
+        let sent = send_value(context, value, &tables, None, usage, &mut false)?;
+        let mut new = Self::in_storage(context, tables.clone(), sent.storage);
+        new.finish_upload(value, tables, new.storage.clone(), sent.shape);
+        new.mirror = sent.mirror.map(Mutex::new);
         Ok(new)
     }
 
     /// A box whose words are all zero.
     pub(super) fn zeroed(context: &Arc<Context>, tables: Tables) -> Result<Self> {
-        Ok(Self {
+        let storage = allocate(context, &tables)?;
+        Ok(Self::in_storage(context, tables, storage))
+    }
+
+    fn in_storage(context: &Arc<Context>, tables: Tables, storage: Storage) -> Self {
+        Self {
             context: context.clone(),
-            storage: allocate(context, &tables)?,
+            storage,
             id: BoxId::default(),
             shape: ShapeCache::zeroed(&tables, |_| false),
             paths: Arc::default(),
@@ -86,7 +84,7 @@ impl RawBox {
             may_be_invalid: false.into(),
             mirror: None,
             tables,
-        })
+        }
     }
 
     /// Uploads a new value, into the same memory if it fits and the application cannot still use that.
@@ -96,43 +94,11 @@ impl RawBox {
         if is_reusable && self.try_upload_changes(value, &tables)? {
             return Ok(());
         }
-        let storage =
-            if is_reusable { self.storage.clone() } else { allocate(&self.context, &tables)? };
         let usage = self.mirror.as_mut().map(|mirror| mirror.get_mut().usage);
-        self.upload_to(value, tables, storage, usage)
-    }
-
-    fn upload_to(
-        &mut self,
-        value: &CountedValue<'_>,
-        tables: Tables,
-        to: Storage,
-        usage: Option<MirrorUse>,
-    ) -> Result<()> {
-        let context = self.context.clone();
-        // An uploader takes its memory when it is made, so running out leaves the box as it was.
-        let is_direct = context.may_send_directly(&to)?;
-        let uploader =
-            (!is_direct).then(|| Uploader::new(&context, tables.words.into())).transpose()?;
-        self.is_broken |= to.is_same(&self.storage);
-
-        let recorder = ShapeRecorder::new(&tables);
-        let mut mirror = usage.map(|usage| Mirror::new(value, &tables, usage));
-        let image = mirror.as_mut().and_then(|mirror| mirror.image.as_mut());
-        let observer = &|table, first, rows: &[u32]| recorder.record(table, first, rows);
-        let upload = MirroredParts {
-            parts: RowUpload::whole(value, &tables, observer),
-            image: image.map(|image| ImageBlocks::new(image.words_mut())),
-        };
-        match uploader {
-            Some(uploader) => uploader.send_parts(&to, &upload)?,
-            None => context.send_directly(&to, &upload)?,
-        }
-        drop(upload);
-
-        let shape = recorder.finish();
-        self.finish_upload(value, tables, to, shape);
-        self.mirror = mirror.map(Mutex::new);
+        let reused = is_reusable.then_some(&self.storage);
+        let sent = send_value(&self.context, value, &tables, reused, usage, &mut self.is_broken)?;
+        self.finish_upload(value, tables, sent.storage, sent.shape);
+        self.mirror = sent.mirror.map(Mutex::new);
         Ok(())
     }
 

@@ -19,6 +19,11 @@ const SPELLINGS: &[(&str, &str)] = &[
         "loop with continuing",
         "var k = 0u; loop { if k == node.pos.len { break; } total += node.pos[k]; continuing { k++; } }",
     ),
+    (
+        "loop with break if",
+        "var k = 0u; let n = node.pos.len;
+        if n > 0u { loop { total += node.pos[k]; continuing { k++; break if k >= n; } } }",
+    ),
     ("backwards", "for (var k = node.pos.len; k > 0u; k--) { total += node.pos[k - 1u]; }"),
     ("i32 counter", "for (var k = 0; k < i32(node.pos.len); k++) { total += node.pos[k]; }"),
     ("i32, backwards", "for (var k = i32(node.pos.len) - 1; k >= 0; k--) { total += node.pos[k]; }"),

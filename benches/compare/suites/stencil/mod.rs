@@ -6,6 +6,7 @@ mod cpu;
 #[path = "../../../../examples/shallow_water/device.rs"]
 mod device;
 mod flat;
+mod one_binding;
 #[allow(dead_code, reason = "the example starts from other water")]
 #[path = "../../../../examples/shallow_water/water.rs"]
 mod water;
@@ -42,6 +43,9 @@ pub fn run(bench: &Bench) -> Result<()> {
     bench.kernel_case("kernel", &format!("The stencil on {side} x {side} cells"), 0, |race| {
         race.enter("usm", || stencil(gpu, water));
         race.enter("usm, no pre-pass", || stencil(no_prepass, water));
+        race.enter("WGSL, one read-write binding", || {
+            one_binding::stencil(raw, water, |height| check(height, 1))
+        });
         for workgroup in WORKGROUPS {
             race.enter(&name(workgroup), || {
                 let flat = Flat::new(raw, water, workgroup)?;

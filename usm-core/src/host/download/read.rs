@@ -1,6 +1,6 @@
 //! The entry points of a download, and building or updating the elements of lists.
 //!
-//! A long list is cut into tasks of about [`TASK_BYTES`], and each task gets a thread and a
+//! A long list is cut into tasks, which threads take in turn. Each thread has a
 //! [`Reader`] of its own. Those readers know nothing of one another, so only types without shared
 //! pointers, and without parts that are bound to the calling thread, are divided.
 #![allow(unsafe_code)]
@@ -13,14 +13,17 @@ use rayon::prelude::*;
 use super::check::check_validity;
 use super::{ListRows, Reader, RowSource};
 use crate::Result;
-use crate::host::prefetch::PREFETCH_DISTANCE;
+use crate::host::prefetch::{PREFETCH_DISTANCE, prefetch_beyond};
 use crate::host::stack::{with_room_for, with_stack};
 use crate::host::{DeviceDeep, PartError, PartResult};
 use crate::schema::{Location, PartLayout, SegmentId, Ty, TypeFlags};
 use crate::units::RowIndex;
 
-/// The bytes of rows that make a task for one thread.
-const TASK_BYTES: u64 = 256 << 10;
+/// The bytes of rows that make a task for one thread, unless that gives a large value too many.
+const MIN_TASK_BYTES: u64 = 64 << 10;
+const MAX_TASK_BYTES: u64 = 256 << 10;
+/// A thread should get about this many tasks, so that all end together.
+const TASKS_PER_THREAD: u64 = 8;
 /// A list's work is estimated from its share of its table's rows. That fails for the roots of a
 /// forest, which are a few rows and yet lead to all the rest. So this many of the first lists in a
 /// recursive value are taken to lead to all of it.
@@ -129,6 +132,43 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Makes `PLAIN` items equal to the list at `at`. A short one that keeps its length is handled inline.
+    #[inline(always)]
+    pub(crate) fn update_plain_vec<T: DeviceDeep>(
+        &mut self,
+        layout: &PartLayout,
+        at: Location,
+        items: &mut Vec<T>,
+    ) -> PartResult {
+        let [first, len] = [self.words.word(at)?, self.words.word(at.plus(4))?];
+        let bytes = size_of_val(&items[..]);
+        if len as usize == items.len() && bytes < MAX_TASK_BYTES as usize {
+            let tables = self.source.tables;
+            let base = tables.regions[tables.plan.target(layout).table].base;
+            let byte = u64::from(first) * size_of::<T>() as u64;
+            let words = self.words.cached_words(base.wrapping_add((byte / 4) as u32));
+            let skip = (byte % 4) as usize;
+            if let Some(source) = bytemuck::cast_slice(words).get(skip..skip + bytes) {
+                plain_slots(items).write_copy_of_slice(source);
+                return Ok(());
+            }
+        }
+        self.update_any_plain_vec(layout, first, len, items)
+    }
+
+    #[inline(never)]
+    fn update_any_plain_vec<T: DeviceDeep>(
+        &mut self,
+        layout: &PartLayout,
+        first: u32,
+        len: u32,
+        items: &mut Vec<T>,
+    ) -> PartResult {
+        let mut rows = self.single_row(layout.segment, RowIndex(first));
+        rows.len = len as usize;
+        self.update_vec(layout, rows, items)
+    }
+
     #[inline(never)]
     fn resize<T: DeviceDeep>(
         &mut self,
@@ -195,7 +235,7 @@ impl<'a> Reader<'a> {
         rows: ListRows,
         items: &mut [T],
     ) -> PartResult {
-        if T::PLAIN && size_of_val(items) < TASK_BYTES as usize {
+        if T::PLAIN && size_of_val(items) < MAX_TASK_BYTES as usize {
             self.overwrite(rows.location(0), items)
         } else {
             self.update_each(rows, items)
@@ -205,10 +245,7 @@ impl<'a> Reader<'a> {
     /// Copies adjacent rows over `PLAIN` elements.
     #[inline(always)]
     fn overwrite<T: DeviceDeep>(&mut self, at: Location, items: &mut [T]) -> PartResult {
-        assert!(T::PLAIN);
-        // SAFETY: `copy` writes only initialised bytes, and any bytes make a `PLAIN` value.
-        let slots = unsafe { &mut *(std::ptr::from_mut(items) as *mut [MaybeUninit<T>]) };
-        self.words.copy(at, as_bytes(slots))
+        self.words.copy(at, plain_slots(items))
     }
 
     fn update_each<T: DeviceDeep>(&mut self, rows: ListRows, items: &mut [T]) -> PartResult {
@@ -223,10 +260,12 @@ impl<'a> Reader<'a> {
                 }
                 for i in 0..items.len() {
                     if T::COUNTED
-                        && !rows.layout.skips_all_links
                         && let Some(later) = items.get(i + PREFETCH_DISTANCE)
                     {
-                        later.deep_prefetch();
+                        prefetch_beyond(later);
+                        if !rows.layout.skips_all_links {
+                            later.deep_prefetch();
+                        }
                     }
                     let updated =
                         items[i].deep_update(rows.layout, rows.location(index + i), reader);
@@ -302,9 +341,12 @@ impl<'a> Reader<'a> {
         } else {
             u64::from(tables.regions[rows.table].rows)
         };
-        let is_large = len > 1 && (len as u64).saturating_mul(bytes) >= 4 * TASK_BYTES * per_rows;
+        let is_large =
+            len > 1 && (len as u64).saturating_mul(bytes) >= 4 * MAX_TASK_BYTES * per_rows;
         (is_large && allowed(tables.plan.tables[rows.table].ty)).then(|| {
-            let task_bytes = TASK_BYTES.max(u64::from(tables.words) / 1024);
+            let words = u64::from(tables.words);
+            let even_share = 4 * words / (TASKS_PER_THREAD * rayon::current_num_threads() as u64);
+            let task_bytes = even_share.clamp(MIN_TASK_BYTES, MAX_TASK_BYTES).max(words / 1024);
             (task_bytes * per_rows / bytes.max(1)).max(1) as usize
         })
     }
@@ -343,8 +385,10 @@ impl<'a> Reader<'a> {
         (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
             // A new stack costs more than a task, so a thread makes only one.
             let result = with_stack(source.tables.plan.is_recursive, || {
+                let mut reader = Reader::new(source);
                 std::iter::from_fn(claim).try_for_each(|(n, AnyThread(chunk))| {
-                    work(&mut Reader::new(source), n * len, chunk)
+                    reader.words.release();
+                    work(&mut reader, n * len, chunk)
                 })
             });
             // After an error, the other threads stop at their next claim.
@@ -363,6 +407,14 @@ impl<I: Iterator> Iterator for AnyThread<I> {
     fn next(&mut self) -> Option<Self::Item> {
         self.0.next().map(AnyThread)
     }
+}
+
+/// The bytes of `PLAIN` items, to be overwritten with initialised ones.
+#[inline(always)]
+fn plain_slots<T: DeviceDeep>(items: &mut [T]) -> &mut [MaybeUninit<u8>] {
+    assert!(T::PLAIN);
+    // SAFETY: both callers write only initialised bytes, and any bytes make a `PLAIN` value.
+    as_bytes(unsafe { &mut *(std::ptr::from_mut(items) as *mut [MaybeUninit<T>]) })
 }
 
 #[inline]

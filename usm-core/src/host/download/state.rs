@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The variant of the enum at `at`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn variant(&mut self, layout: &PartLayout, at: Location) -> PartResult<usize> {
         let tag = match layout.niche {
             Some(niche) => niche.tag(self.words.word(at.plus(layout.tag_offset().0))?),

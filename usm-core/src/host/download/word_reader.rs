@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 
 use crate::host::{PartError, PartResult};
-use crate::page::{Page, Pages};
+use crate::page::{PageIndex, Pages};
 use crate::schema::{Location, PerSegment, Tables};
 use crate::units::WordAddress;
 
@@ -35,61 +35,41 @@ impl<'a> RowSource<'a> {
 /// One thread's access to the words of a source.
 pub(crate) struct WordReader<'a> {
     pages: &'a dyn Pages,
-    shift: u32,
-    /// An entry for every page of the source.
-    cache: Vec<Option<Page>>,
-    cached: usize,
+    index: PageIndex,
     max_cached: usize,
 }
 
 impl<'a> WordReader<'a> {
     pub fn new(source: RowSource<'a>) -> Self {
-        let shift = source.pages.shift();
         Self {
             pages: source.pages,
-            shift,
-            cache: vec![None; (u64::from(source.tables.words) >> shift) as usize + 1],
-            cached: 0,
+            index: PageIndex::new(source.tables.words),
             max_cached: 2 * source.tables.columns().count() + SPARE_PAGES,
         }
     }
 
     /// The words from `address` to the end of its page, or none if that has yet to be fetched.
     #[inline(always)]
-    fn cached_words(&self, address: WordAddress) -> &[u32] {
-        let offset = (u64::from(address.0) & ((1 << self.shift) - 1)) as usize;
-        match self.cache.get((u64::from(address.0) >> self.shift) as usize) {
-            Some(Some(page)) => page.words().get(offset..).unwrap_or_default(),
-            _ => &[],
-        }
+    pub fn cached_words(&self, address: WordAddress) -> &[u32] {
+        self.index.words_from(address)
     }
 
     /// The words from `address` to the end of its page, which is fetched if need be. There is at
     /// least one.
+    #[cold]
     #[inline(never)]
     fn words_from(&mut self, address: WordAddress) -> PartResult<&[u32]> {
         if self.cached_words(address).is_empty() {
-            self.fetch((u64::from(address.0) >> self.shift) as usize)?;
+            self.index.add(self.pages, address, self.max_cached)?;
         }
         Some(self.cached_words(address))
             .filter(|words| !words.is_empty())
             .ok_or_else(link_out_of_range)
     }
 
-    #[cold]
-    fn fetch(&mut self, index: usize) -> PartResult {
-        if self.cached >= self.max_cached {
-            self.release();
-        }
-        *self.cache.get_mut(index).ok_or_else(link_out_of_range)? = Some(self.pages.page(index)?);
-        self.cached += 1;
-        Ok(())
-    }
-
     /// Drops every cached page.
     pub fn release(&mut self) {
-        self.cache.fill(None);
-        self.cached = 0;
+        self.index.clear();
     }
 
     #[inline(always)]

@@ -100,8 +100,11 @@ unsafe impl<T: DeviceDeep> DeviceDeep for Vec<T> {
         at: Location,
         reader: &mut Reader<'_>,
     ) -> PartResult {
-        let rows = reader.list(layout, at)?;
-        reader.update_vec(layout, rows, self)
+        if !T::PLAIN {
+            let rows = reader.list(layout, at)?;
+            return reader.update_vec(layout, rows, self);
+        }
+        reader.update_plain_vec(layout, at, self)
     }
 
     fn deep_refresh(

@@ -1,7 +1,7 @@
 //! `Box` and `&`, and what any pointer can lead to: one value, a slice or text.
 
 use crate::host::download::ListRows;
-use crate::host::prefetch::prefetch;
+use crate::host::prefetch::{prefetch, prefetch_beyond};
 use crate::host::probe::NoFields;
 use crate::host::{Counter, DeviceDeep, PartError, PartResult, Reader, Writer};
 use crate::schema::{Location, PartLayout, Registry, TypeFlags, TypeInfo, TypeKind};
@@ -50,7 +50,7 @@ impl<T: DeviceDeep> Pointee for T {
         writer.link(layout, at, self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_rows(
         layout: &PartLayout,
         at: Location,
@@ -68,13 +68,14 @@ impl<T: DeviceDeep> Pointee for T {
         Some(self.deep_update(rows.layout, rows.location(0), reader))
     }
 
-    #[inline]
+    #[inline(always)]
     fn update_box(
         this: &mut Box<Self>,
         _: &PartLayout,
         rows: ListRows,
         reader: &mut Reader<'_>,
     ) -> PartResult {
+        prefetch_beyond::<T>(this);
         reader.descend(|reader| T::deep_update(this, rows.layout, rows.location(0), reader))
     }
 

@@ -1,7 +1,7 @@
 //! The first pass: reserving rows, and dividing the value into jobs.
 //!
 //! Nobody knows where the bulk of a value lies until it has been walked, so jobs are cut on the
-//! way. The walk starts as one job. Once that has grown past [`JOB_BYTES`], or is [`MAX_DEPTH`]
+//! way. The walk starts as one job. Once that has grown past its size, or is [`MAX_DEPTH`]
 //! links deep, the rest of each list that it is inside becomes new jobs, which are counted in the
 //! next round. The job still reserves rows for the whole list, and those that the new jobs will
 //! fill are a *hole*.
@@ -23,8 +23,14 @@ use crate::host::prefetch::prefetch_beyond;
 use crate::host::{DeviceDeep, PartResult};
 use crate::schema::{PartLayout, PerSegment, Plan, SegmentId};
 
-/// The bytes of rows after which a job splits off the rest. They should fit in a core's cache.
+/// The bytes of rows after which a job splits off the rest. Large jobs cost less, as long as they fit in a
+/// core's cache, and each thread gets [`JOBS_PER_THREAD`].
 const JOB_BYTES: u64 = 256 << 10;
+const MIN_JOB_BYTES: u64 = 96 << 10;
+const MAX_JOB_BYTES: u64 = 768 << 10;
+const JOBS_PER_THREAD: u64 = 8;
+/// Only one thread works until the first job has been counted, so it is small.
+pub(super) const FIRST_JOB_BYTES: u64 = 64 << 10;
 /// A list of no more bytes than this, whose elements link to nothing, is not worth a job.
 const SMALL_LIST_BYTES: u64 = 4 << 10;
 /// How many lists and links deep one job goes.
@@ -33,6 +39,22 @@ const MAX_DEPTH: u32 = 48;
 /// may be unlike the rest, and a job that turns out too large is divided again.
 const MANY_JOBS: u64 = 512;
 const MANY_ELEMENTS: u64 = 256;
+
+/// The size of the jobs into which a list of about this many bytes is divided.
+fn job_bytes_for(list_bytes: u64) -> u64 {
+    if list_bytes < 8 * JOB_BYTES {
+        return JOB_BYTES;
+    }
+    let jobs = JOBS_PER_THREAD * rayon::current_num_threads() as u64;
+    (list_bytes / jobs).clamp(MIN_JOB_BYTES, MAX_JOB_BYTES)
+}
+
+/// How to divide the rest of a list.
+struct Division {
+    /// The elements of each job, and the bytes at which that is full.
+    len: u64,
+    max_bytes: u64,
+}
 
 impl ErasedSlice {
     pub fn new<T: DeviceDeep>(items: &[T]) -> Self {
@@ -64,6 +86,7 @@ impl Counter<'_> {
             reserved: PerSegment::from_vec(vec![0; plan.segments.len()]),
             context,
             id,
+            max_bytes: job.max_bytes,
             job,
             new_jobs: Vec::new(),
             bytes: 0,
@@ -116,7 +139,7 @@ impl Counter<'_> {
         let row = &self.segments[layout.segment].layout;
         if !T::COUNTED
             || layout.shared
-            || self.bytes > JOB_BYTES
+            || self.bytes > self.max_bytes
             || self.depth >= MAX_DEPTH
             || !row.bytes.is_multiple_of(4)
         {
@@ -166,13 +189,17 @@ impl Counter<'_> {
         let bytes = (items.len() as u64).saturating_mul(row.bytes.into());
         let kept = if T::COUNTED && !row.skips_all_links {
             self.elements(row, items, 0, segment, placement)?
-        } else if bytes <= SMALL_LIST_BYTES || bytes <= JOB_BYTES / 2 && self.bytes <= JOB_BYTES {
+        } else if bytes <= SMALL_LIST_BYTES
+            || bytes <= JOB_BYTES / 2 && self.bytes <= self.max_bytes
+        {
             // This may fill the job, so that the list around this one is divided. Otherwise each of a
             // grid's rows would become a job.
             self.bytes += bytes;
             items.len()
         } else {
-            self.split_off(items, 0, 0, JOB_BYTES / u64::from(row.bytes), segment, placement);
+            let max_bytes = job_bytes_for(bytes);
+            let division = Division { len: max_bytes / u64::from(row.bytes), max_bytes };
+            self.split_off(items, 0, 0, division, segment, placement);
             0
         };
         if kept < items.len() {
@@ -224,12 +251,23 @@ impl Counter<'_> {
         let mut kept = items.len();
         self.depth += 1;
         for (i, item) in items.iter().enumerate() {
-            if (self.bytes > JOB_BYTES || self.depth > MAX_DEPTH) && starts_a_word(i) {
+            if (self.bytes > self.max_bytes || self.depth > MAX_DEPTH) && starts_a_word(i) {
                 // The elements so far tell how many make a job. A quarter is left for larger ones.
                 let mean_bytes = (self.bytes - bytes_before).checked_div(i as u64);
-                let len = mean_bytes.map_or(u64::MAX, |mean| JOB_BYTES * 3 / 4 / mean.max(1));
-                let min_len = ((items.len() - i) as u64 / MANY_JOBS).min(MANY_ELEMENTS);
-                self.split_off(items, i, first_index, len.max(min_len), segment, placement);
+                let rest = (items.len() - i) as u64;
+                let max_bytes = job_bytes_for(mean_bytes.unwrap_or(0).saturating_mul(rest));
+                let len = mean_bytes.map_or(u64::MAX, |mean| max_bytes * 3 / 4 / mean.max(1));
+                let len = len.max((rest / MANY_JOBS).min(MANY_ELEMENTS));
+                // A job that turns out somewhat large is not worth another round.
+                let max_bytes = (2 * max_bytes).min(MAX_JOB_BYTES);
+                self.split_off(
+                    items,
+                    i,
+                    first_index,
+                    Division { len, max_bytes },
+                    segment,
+                    placement,
+                );
                 kept = i;
                 break;
             }
@@ -245,14 +283,14 @@ impl Counter<'_> {
         Ok(kept)
     }
 
-    /// Makes jobs of about `len` elements each out of `items[from..]`.
+    /// Makes jobs out of `items[from..]`.
     #[cold]
     fn split_off<T: DeviceDeep>(
         &mut self,
         items: &[T],
         from: usize,
         first_index: usize,
-        len: u64,
+        Division { len, max_bytes }: Division,
         segment: SegmentId,
         placement: impl Fn(u64) -> RowPlacement,
     ) {
@@ -260,9 +298,8 @@ impl Counter<'_> {
         let is_narrow = !self.segments[segment].layout.bytes.is_multiple_of(4);
         let len = len.next_multiple_of(if is_narrow { 4 } else { 1 });
         for (at, chunk) in (from..).step_by(len).zip(items[from..].chunks(len)) {
-            let job =
-                Job::new(ErasedSlice::new(chunk), first_index + at, segment, placement(at as u64));
-            self.new_jobs.push(job);
+            let (items, placement) = (ErasedSlice::new(chunk), placement(at as u64));
+            self.new_jobs.push(Job::new(items, first_index + at, segment, placement, max_bytes));
         }
     }
 

@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use index_vec::{IndexVec, index_vec};
 use rayon::prelude::*;
 
+use super::count::FIRST_JOB_BYTES;
 use super::state::{
     CountedValue, Counter, ErasedSlice, Job, JobContext, JobId, ReservedRange, RootPointee,
     RowPlacement, RowRun, SharedArray,
@@ -64,7 +65,8 @@ impl<'a> CountedValue<'a> {
         let mut context = JobContext::default();
         context.known_arrays = known_arrays;
         context.root = root_table.map(|table| RootPointee { address: root.start.addr(), table });
-        let mut jobs = vec![Job::new(root, 0, SegmentId::ROOT, RowPlacement::Root)];
+        let mut jobs =
+            vec![Job::new(root, 0, SegmentId::ROOT, RowPlacement::Root, FIRST_JOB_BYTES)];
         let mut done = 0;
         while done < jobs.len() {
             let round = &mut jobs[done..];
@@ -76,7 +78,12 @@ impl<'a> CountedValue<'a> {
             let new_jobs: Vec<_> = if is_serial {
                 round.iter_mut().enumerate().map(count).collect::<Result<_>>()?
             } else {
-                round.par_iter_mut().enumerate().map(count).collect::<Result<_>>()?
+                round
+                    .par_iter_mut()
+                    .with_max_len(1)
+                    .enumerate()
+                    .map(count)
+                    .collect::<Result<_>>()?
             };
             done = jobs.len();
             jobs.extend(new_jobs.into_iter().flatten());

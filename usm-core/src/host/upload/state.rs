@@ -63,6 +63,8 @@ pub(super) struct Job {
     pub segment: SegmentId,
     /// Where the rows of `items` go.
     pub placement: RowPlacement,
+    /// The bytes of rows after which it splits off the rest.
+    pub max_bytes: u64,
     /// How many rows it reserved in each segment, for what the elements link to.
     pub reserved: PerSegment<u64>,
     /// The reserved rows that other jobs fill, sorted by segment and then by row.
@@ -85,12 +87,14 @@ impl Job {
         first_index: usize,
         segment: SegmentId,
         placement: RowPlacement,
+        max_bytes: u64,
     ) -> Self {
         Self {
             items,
             first_index,
             segment,
             placement,
+            max_bytes,
             reserved: PerSegment::new(),
             holes: Vec::new(),
             padding: Vec::new(),
@@ -244,6 +248,8 @@ pub struct Counter<'a> {
     pub(super) new_jobs: Vec<Job>,
     /// The size of the rows that this job will write itself.
     pub(super) bytes: u64,
+    /// The job's own, one pointer nearer.
+    pub(super) max_bytes: u64,
     /// How many lists and links the walk is inside.
     pub(super) depth: u32,
 }

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::runtime::driver::{Buffer, Driver};
 use crate::runtime::faults::FaultLog;
 use crate::runtime::proof::{PassCounter, Proof, TOKENS};
+use crate::runtime::staging::StagingPool;
 use crate::runtime::submission::Submission;
 use crate::runtime::watch::{WatchCollection, Watches};
 
@@ -29,9 +30,12 @@ impl BatchBuffers {
     pub fn new(driver: &Driver, readback_words: u32) -> Result<Self> {
         let upload = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
         let download = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        // wgpu puts staging buffers right after this one. An odd size would leave them unaligned, and the
+        // device's copies into them would take half as long again.
+        let readback_bytes = StagingPool::bytes_for(readback_words);
         Ok(Self {
             uniforms: driver.buffer(upload, UNIFORM_BYTES)?,
-            readback: driver.buffer(download, 4 * u64::from(readback_words))?,
+            readback: driver.buffer(download, readback_bytes)?,
             proof: Proof::default(),
         })
     }

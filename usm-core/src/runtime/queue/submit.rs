@@ -141,7 +141,7 @@ impl Queue {
         if let Some(idle) = self.idle_buffers.pop_if(|idle| idle.readback.size() >= bytes) {
             return Ok(idle);
         }
-        let buffers = BatchBuffers::new(driver, readback_words.next_power_of_two())?;
+        let buffers = BatchBuffers::new(driver, readback_words)?;
         // They replace the idle pair that was too small, if there was one.
         self.idle_buffers.pop();
         Ok(buffers)

@@ -80,10 +80,10 @@ impl Download {
         }
         let words = total_words(&ranges);
         let shift = page_shift(context, words, columns.len());
-        let table = PageTable::new(storage, ranges, words, shift);
         let mut read_ahead = ReadAhead::new(columns, words, shift);
+        let table = PageTable::new(storage, ranges, words, shift, read_ahead.last_pages());
         let (pages, required) = match fetch {
-            Fetch::Streamed => (read_ahead.take_refill(), 1),
+            Fetch::Streamed => (read_ahead.take_first(), 1),
             Fetch::Snapshot => ((0..table.page_count()).collect(), table.page_count()),
         };
         let mut staged = Vec::new();
@@ -221,6 +221,6 @@ fn total_words(ranges: &[WordRange]) -> u32 {
 /// room for two of each column, and there should be enough of them to give every thread work soon.
 fn page_shift(context: &Context, words: u32, columns: usize) -> u32 {
     let two_per_column = READ_AHEAD_WORDS / 2 / columns.max(1) as u64;
-    let wanted = two_per_column.min(u64::from(words) / 8);
+    let wanted = two_per_column.min(u64::from(words) / 12);
     wanted.max(MIN_PAGE_WORDS).min(context.staging.max_words.into()).ilog2()
 }

@@ -79,12 +79,28 @@ pub(super) struct PageTable {
     states: Vec<Mutex<PageState>>,
     /// Counts uses of pages, to find the one that was used least recently.
     clock: AtomicU64,
+    /// The pages to evict only if no other can be, in order.
+    needed_twice: Vec<usize>,
 }
 
 impl PageTable {
-    pub fn new(storage: &Storage, ranges: Vec<WordRange>, words: u32, shift: u32) -> Self {
+    pub fn new(
+        storage: &Storage,
+        ranges: Vec<WordRange>,
+        words: u32,
+        shift: u32,
+        needed_twice: Vec<usize>,
+    ) -> Self {
         let states = (0..words.div_ceil(1 << shift)).map(|_| Mutex::default()).collect();
-        Self { storage: storage.clone(), ranges, words, shift, states, clock: 0.into() }
+        Self {
+            storage: storage.clone(),
+            ranges,
+            words,
+            shift,
+            states,
+            clock: 0.into(),
+            needed_twice,
+        }
     }
 
     pub fn page_count(&self) -> usize {
@@ -213,7 +229,7 @@ impl PageTable {
                 // `None` sorts first.
                 PageState::Copied(_) => None,
                 PageState::Mapped { page, last_use } if !page.is_in_use_elsewhere() => {
-                    Some(*last_use)
+                    Some((self.needed_twice.binary_search(&page).is_ok(), *last_use))
                 }
                 _ => return None,
             };

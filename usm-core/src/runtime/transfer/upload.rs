@@ -14,8 +14,8 @@
 //! A chunk of up to [`MAX_INLINE_WORDS`] needs no staging buffer: it travels with the open batch.
 
 use std::mem::take;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -33,6 +33,9 @@ use crate::{Error, Result};
 const CHUNKS_PER_SUBMISSION: usize = 2;
 /// One thread copies this many adjacent words at a time.
 const MAX_PART_WORDS: u32 = 64 << 10;
+
+/// Gives the storage that an upload goes to, which may have yet to be allocated.
+type UploadTarget<'t> = &'t (dyn Fn() -> Result<&'t Storage> + Sync);
 
 /// The copies of the chunks that are filled and not yet submitted.
 #[derive(Default)]
@@ -110,7 +113,23 @@ impl<'a> Uploader<'a> {
     }
 
     /// Has each part written, and sends its words.
-    pub fn send_parts<P: UploadParts>(&self, to: &Storage, parts: &P) -> Result<()> {
+    pub fn send_parts(&self, to: &Storage, parts: &impl UploadParts) -> Result<()> {
+        self.send(&|| Ok(to), parts)
+    }
+
+    /// The same into a storage that `allocate` makes. One thread does that while others start to write.
+    pub fn send_parts_to_new(
+        &self,
+        allocate: impl Fn() -> Result<Storage> + Sync,
+        parts: &impl UploadParts,
+    ) -> Result<Storage> {
+        let storage = OnceLock::new();
+        let to = || storage.get_or_init(&allocate).as_ref().map_err(Error::clone);
+        self.send(&to, parts)?;
+        to().cloned()
+    }
+
+    fn send<P: UploadParts>(&self, to: UploadTarget<'_>, parts: &P) -> Result<()> {
         let chunks = Chunk::cut(parts, self.chunk_words as usize);
         let left = if parts.is_parallel() {
             self.send_in_parallel(to, parts, &chunks)?
@@ -129,7 +148,7 @@ impl<'a> Uploader<'a> {
     /// Sends chunks on every core, and returns those that were deferred.
     fn send_in_parallel<'c, P: UploadParts>(
         &self,
-        to: &Storage,
+        to: UploadTarget<'_>,
         parts: &P,
         chunks: &'c [Chunk],
     ) -> Result<Vec<&'c Chunk>> {
@@ -148,9 +167,12 @@ impl<'a> Uploader<'a> {
         let next = AtomicUsize::new(0);
         let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&part| part < count);
         let threads = rayon::current_num_threads().min(count);
-        (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+        (0..threads).into_par_iter().with_max_len(1).try_for_each(|thread| {
             let mut scratch = P::Scratch::default();
-            let sent = std::iter::from_fn(claim).try_for_each(|part| send_part(part, &mut scratch));
+            let target = if thread == 0 { to().map(drop) } else { Ok(()) };
+            let sent = target.and_then(|()| {
+                std::iter::from_fn(claim).try_for_each(|part| send_part(part, &mut scratch))
+            });
             // After an error, the other threads stop at their next claim.
             next.store(count, Ordering::Relaxed);
             sent
@@ -197,7 +219,7 @@ impl<'a> Uploader<'a> {
     /// Sends a chunk of any size, on this thread.
     fn send_chunk<P: UploadParts>(
         &self,
-        to: &Storage,
+        to: UploadTarget<'_>,
         parts: &P,
         chunk: &Chunk,
         scratch: &mut P::Scratch,
@@ -211,7 +233,7 @@ impl<'a> Uploader<'a> {
             return self.send_inline(to, parts, chunk, scratch);
         }
         // This is one part that no staging buffer can hold, so its words are sent as they come.
-        let mut result = Ok(());
+        let (to, mut result) = (to()?, Ok(()));
         parts.write(chunk.parts.start, scratch, &mut |address, words| {
             if result.is_ok() {
                 result = self.send_words(to, address, words);
@@ -222,7 +244,7 @@ impl<'a> Uploader<'a> {
 
     fn send_inline<P: UploadParts>(
         &self,
-        to: &Storage,
+        to: UploadTarget<'_>,
         parts: &P,
         chunk: &Chunk,
         scratch: &mut P::Scratch,
@@ -235,15 +257,20 @@ impl<'a> Uploader<'a> {
         }
         let mut work = Work::default();
         for &ChunkExtent { target, offset } in &chunk.extents {
-            work.write(to, target.start, &packed[offset..][..target.len() as usize]);
+            work.write(to()?, target.start, &packed[offset..][..target.len() as usize]);
         }
         self.count_bytes(chunk);
         self.context.push(work)
     }
 
     /// Keeps the copies of one chunk to go with others, and submits them once there are enough.
-    fn add_filled(&self, to: &Storage, chunk: &Chunk, mapped: MappedChunk<'_>) -> Result<()> {
-        let Some(mut work) = mapped.finish(&self.context.driver, to)? else { return Ok(()) };
+    fn add_filled(
+        &self,
+        to: UploadTarget<'_>,
+        chunk: &Chunk,
+        mapped: MappedChunk<'_>,
+    ) -> Result<()> {
+        let Some(mut work) = mapped.finish(&self.context.driver, to()?)? else { return Ok(()) };
         self.count_bytes(chunk);
         let mut filled = self.filled.lock();
         filled.work.tasks.append(&mut work.tasks);
