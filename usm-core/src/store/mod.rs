@@ -16,7 +16,7 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `raw_box`, `send`, `upload`, `zeros` | a box, and the ways to make one |
+//! | `raw_box`, `send`, `upload`, `zeros`, `clone` | a box, and the ways to make one |
 //! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
 //! | `resolver`, `resolve`, `discover`, `repeats` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
@@ -35,6 +35,7 @@ mod binding;
 mod buffers;
 mod call;
 mod changes;
+mod clone;
 mod compact;
 mod discover;
 mod host_rows;

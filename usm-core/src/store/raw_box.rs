@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::allocator::RowAllocator;
 use super::changes::ImageBlocks;
-use super::kernels::copy_words;
 use super::mirror::{Mirror, MirrorUse, segment_rows};
 use super::path_cache::PathCache;
 use super::send::{allocate, send_value};
@@ -17,7 +16,7 @@ use crate::compiler::Optimisations;
 use crate::host::CountedValue;
 use crate::runtime::{BoxId, Context, Download, Fetch, Storage, Uploader, Work};
 use crate::schema::{Column, Plan, Tables, Ty};
-use crate::units::{WordAddress, WordRange};
+use crate::units::WordRange;
 use crate::{Error, Result};
 
 pub(crate) struct RawBox {
@@ -33,7 +32,7 @@ pub(crate) struct RawBox {
     /// Whether a change of shape stopped part way, so that it holds a mixture of two values.
     pub(super) is_broken: bool,
     /// Whether the device has written to it, and so may have left invalid text or tags.
-    may_be_invalid: AtomicBool,
+    pub(super) may_be_invalid: AtomicBool,
     /// Only for a value that the host holds too.
     pub(super) mirror: Option<Mutex<Mirror>>,
 }
@@ -181,30 +180,6 @@ impl RawBox {
         if let Some(mirror) = &self.mirror {
             mirror.lock().note_written(columns());
         }
-    }
-
-    /// Copies the box on the device.
-    pub fn try_clone(&self) -> Result<Self> {
-        self.check()?;
-        let clone = Self {
-            shape: self.shape.clone(),
-            allocator: self.allocator.without_free_rows(&self.tables),
-            may_be_invalid: self.may_be_invalid().into(),
-            ..Self::zeroed(&self.context, self.tables.clone())?
-        };
-        let mut work = Work::default();
-        let all = self.all_words();
-        copy_words(
-            &self.context,
-            &mut work,
-            &self.storage,
-            all,
-            &clone.storage,
-            WordAddress::ZERO,
-        )?;
-        work.inherit_faults(&self.id, &clone.id);
-        self.context.push(work)?;
-        Ok(clone)
     }
 
     pub(super) fn all_words(&self) -> WordRange {

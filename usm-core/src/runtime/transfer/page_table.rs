@@ -225,11 +225,12 @@ impl PageTable {
     /// heap, or else the least recently used of those that no thread is reading.
     fn evict_one(&self, staged: &mut Vec<usize>) -> bool {
         let candidates = staged.iter().enumerate().filter_map(|(position, &page)| {
+            let is_needed_twice = self.needed_twice.binary_search(&page).is_ok();
             let last_use = match &*self.states[page].lock() {
                 // `None` sorts first.
                 PageState::Copied(_) => None,
                 PageState::Mapped { page, last_use } if !page.is_in_use_elsewhere() => {
-                    Some((self.needed_twice.binary_search(&page).is_ok(), *last_use))
+                    Some((is_needed_twice, *last_use))
                 }
                 _ => return None,
             };
