@@ -194,7 +194,7 @@ fn random_loops_do_what_they_do_on_the_host() -> Result<()> {
             kernel.run(1, (&lists, given, &out))?;
             let (out, fault) = read_past_fault(&out);
             let index = fault.map(|fault| match fault {
-                Error::Fault { index, .. } => index as u32,
+                Error::Fault { index, .. } => index,
                 other => panic!("{other}"),
             });
             assert_eq!((out, index), expected, "{given:?} in\n{source}");
