@@ -245,6 +245,41 @@ fn a_strip_blames_the_path_and_not_its_empty_list() {
 }
 
 #[test]
+fn threads_that_fault_stay_together_at_a_barrier_however_they_reach_it() -> Result<()> {
+    let gpu = own_gpu();
+    for wait in ["workgroupBarrier()", "wait()", "wait_indirectly()"] {
+        for test in ["k < rounds", "k < list.len"] {
+            let source = format!(
+                "var<workgroup> tile: array<u32, 16>;
+                @compute @workgroup_size(16)
+                fn main(@builtin(local_invocation_index) i: u32, list: Vec<u32>, rounds: u32, out: Vec<u32>) {{
+                    var sum = 0u;
+                    for (var k = 0u; {test}; k++) {{
+                        tile[i] = list[k + i];
+                        {wait};
+                        sum += tile[15 - i];
+                        {wait};
+                    }}
+                    out[i] = sum;
+                }}
+                fn wait_indirectly() {{ wait(); }}
+                fn wait() {{ workgroupBarrier(); }}"
+            );
+            let kernel = gpu.kernel::<(Vec<u32>, u32, Vec<u32>)>(&source, "main")?;
+            let out = gpu.upload(&vec![0u32; 16])?;
+            kernel.dispatch([1, 1, 1], (&vec![1u32; 40], 40, &out))?;
+            let (sums, fault) = read_past_fault(&out);
+            assert!(
+                matches!(fault, Some(Error::Fault { index: 40, .. })),
+                "{fault:?} in\n{source}"
+            );
+            assert_eq!(sums, Vec::from_iter(25..=40), "{source}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn every_loop_that_is_not_proven_to_end_has_a_bound() {
     for (bounds, body) in [
         (0, "for (var k = 0u; k < i; k++) {}"),

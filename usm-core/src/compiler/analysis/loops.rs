@@ -14,7 +14,7 @@
 //! is not counted. It takes the place of wgpu's bound, which would slow every loop of the kernel.
 
 use super::analyzer::Analyzer;
-use super::state::{Checkpoint, LoopState, LoopToGuard};
+use super::state::{Checkpoint, LoopState};
 use crate::compiler::graph::{Action, CallEdge};
 use crate::compiler::syntax::{Expr, ExprKind, Loop, Statement, TextRange};
 use crate::compiler::target::Optimisations;
@@ -58,7 +58,7 @@ impl<'a> Analyzer<'a> {
         self.scoped(|analyzer| analyzer.loop_parts(looped));
     }
 
-    /// Analyzes the header and the body, optimises them, and notes what guard the loop needs.
+    /// Analyzes the header and the body, optimises them, and adds the guard that the loop needs.
     fn loop_parts(&mut self, looped: &'a Loop) {
         let before_init = self.checkpoint();
         self.statement(&looped.init, true);
@@ -82,7 +82,8 @@ impl<'a> Analyzer<'a> {
         self.hoist(looped, first_test, before_init);
 
         let is_guarded = !counted.as_ref().is_some_and(|counted| counted.is_safe_from_faults(len));
-        let has_barrier = barrier_count != self.loops.barrier_count;
+        let has_barrier = barrier_count != self.loops.barrier_count
+            || self.any_waits_at_barrier(&self.out.graphs[self.current_graph].calls[first_call..]);
         let may_strip = self.target.optimisations.contains(Optimisations::STRIP_MINING)
             && self.target.loop_capping_driver.is_none()
             && loop_count == self.loops.loop_count
@@ -104,14 +105,11 @@ impl<'a> Analyzer<'a> {
             self.out.edits.insert(looped.span.start, looped.keyword, declaration);
             format!("usm_is_spent(&{spent})")
         });
-        let calls = first_call..self.graph().calls.len();
-        self.loops.to_guard.push(LoopToGuard {
-            anchor: strips.map_or(looped.brace, |strips| strips.anchor),
-            function: self.current_graph,
-            calls,
-            give_up: (!has_barrier).then_some(give_up),
-            bound,
-        });
+        let tests: Vec<_> = (!has_barrier).then_some(give_up).into_iter().chain(bound).collect();
+        if !tests.is_empty() {
+            let anchor = strips.map_or(looped.brace, |strips| strips.anchor);
+            self.out.edits.after(anchor, format!(" if {} {{ break; }}", tests.join(" | ")));
+        }
     }
 
     /// Works around a bug of older llvmpipe, which goes on loading for threads that have left a loop.
@@ -204,14 +202,9 @@ impl<'a> Analyzer<'a> {
         calls.iter().any(|call| self.loops.barrier_functions.contains(&call.function))
     }
 
-    /// Inserts the guards. Call it after [`Self::check_call_graph`].
-    pub(super) fn guard_loops(&mut self) {
-        for LoopToGuard { anchor, function, calls, give_up, bound } in &self.loops.to_guard {
-            let waits = self.any_waits_at_barrier(&self.out.graphs[*function].calls[calls.clone()]);
-            let tests: Vec<_> = give_up.iter().filter(|_| !waits).chain(bound).cloned().collect();
-            if !tests.is_empty() {
-                self.out.edits.after(*anchor, format!(" if {} {{ break; }}", tests.join(" | ")));
-            }
-        }
+    /// Whether a function calls one that waits at a barrier. Call it after [`Self::check_call_graph`].
+    pub(super) fn waits_through_a_call(&self) -> bool {
+        let functions = &self.out.graphs[..self.module_graph()];
+        functions.iter().any(|function| self.any_waits_at_barrier(&function.calls))
     }
 }

@@ -65,13 +65,22 @@ pub(super) fn analyze(
     goal: CompileGoal<'_>,
     target: &Target,
 ) -> Result<Analysis> {
-    let mut analyzer = Analyzer::new(source, items, HandleTypes::new(arguments)?, goal, target);
-    analyzer.index_items();
-    analyzer.entry_points(arguments)?;
-    while let Some(item) = analyzer.pending_bodies.pop() {
-        analyzer.item_body(item);
+    let pass = |barrier_functions| -> Result<Analyzer<'_>> {
+        let mut analyzer = Analyzer::new(source, items, HandleTypes::new(arguments)?, goal, target);
+        analyzer.loops.barrier_functions = barrier_functions;
+        analyzer.index_items();
+        analyzer.entry_points(arguments)?;
+        while let Some(item) = analyzer.pending_bodies.pop() {
+            analyzer.item_body(item);
+        }
+        analyzer.check_call_graph();
+        Ok(analyzer)
+    };
+    let mut analyzer = pass(Default::default())?;
+    // A loop that waits at a barrier is treated differently. If it waits in a function that it calls,
+    // that is known only now.
+    if analyzer.waits_through_a_call() {
+        analyzer = pass(analyzer.loops.barrier_functions)?;
     }
-    analyzer.check_call_graph();
-    analyzer.guard_loops();
     analyzer.finish()
 }

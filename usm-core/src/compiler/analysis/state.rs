@@ -84,11 +84,9 @@ pub(super) struct LoopState<'a> {
     /// How many loops, and how many `continue`s, have been seen so far.
     pub loop_count: usize,
     pub continue_count: usize,
-    /// The loops that may not end by themselves.
-    pub to_guard: Vec<LoopToGuard>,
     /// How many calls of barriers have been seen so far.
     pub barrier_count: usize,
-    /// The functions that wait at a barrier. Those that do so through a call are added at the end.
+    /// The functions that wait at a barrier. Those that do so through a call are added as a pass ends.
     pub barrier_functions: FxHashSet<usize>,
     /// The position of the first local in the body of the innermost loop.
     pub body_start: usize,
@@ -109,18 +107,6 @@ pub(super) struct Checkpoint {
     pub list_paths: usize,
     pub edits: usize,
     pub ops: usize,
-}
-
-pub(super) struct LoopToGuard {
-    /// The guard goes after this.
-    pub anchor: TextRange,
-    pub function: usize,
-    /// The calls in it, as indices into those of its function.
-    pub calls: Range<usize>,
-    /// The test by which a thread that has faulted leaves it, unless the loop itself waits at a barrier.
-    pub give_up: Option<String>,
-    /// The test that bounds its rounds, unless it is proven to end.
-    pub bound: Option<String>,
 }
 
 #[derive(Clone, Copy)]

@@ -17,7 +17,8 @@
 //! ```
 //!
 //! An index that is out of range makes a strip of one round, and faults as that round starts. So only an
-//! index that every round is sure to reach is checked in this way.
+//! index that every round is sure to reach is checked in this way. Each thread has strips of its own
+//! length, so a loop that waits at a barrier has none.
 
 use super::analyzer::Analyzer;
 use super::invariant::{ChangeCounts, reads_only_shape};
