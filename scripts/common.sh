@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/usm
 conda=$(type -P micromamba conda | head -n 1 || true)
 # With RUST_BACKTRACE set, a debug build of wgpu records a backtrace at every call, which makes tests of
-# deep values ten times as slow. Panics still print theirs.
+# deep values much slower. Panics still print theirs.
 export RUST_LIB_BACKTRACE=${RUST_LIB_BACKTRACE:-0}
 
 say() { echo "usm: $*" >&2; }

@@ -1,6 +1,6 @@
 //! Finds the uses of handles in a source, checks them against the Rust types, and rewrites them.
 //!
-//! This is one pass over the entry points and the items that they use. It is not a type checker for
+//! This is a pass over the entry points and the items that they use. It is not a type checker for
 //! WGSL: all it asks of a value is which handles it holds. A value with none is *native*, and is left
 //! to naga. Each use of a handle yields three things, which are gathered in an [`Analysis`]:
 //!
