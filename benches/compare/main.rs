@@ -24,7 +24,7 @@ const FULL_SIZE: u32 = 4_000_000;
 #[derive(Parser)]
 #[command(name = "compare")]
 struct Options {
-    /// Run the cases whose name holds one of these words. These run only when named: diagnose, 4GiB, 12GiB
+    /// Run the cases whose name holds one of these words. These run only when named: diagnose, stages, 4GiB, 12GiB
     filters: Vec<String>,
     /// Nodes of the main graph; other data grows in proportion
     #[arg(long, value_name = "NODES", default_value_t = FULL_SIZE,

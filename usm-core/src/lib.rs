@@ -72,7 +72,8 @@ pub mod __private {
     pub use crate::__record_passes as record_passes;
     pub use crate::api::path;
     pub use crate::api::testing::{
-        allocated_bytes, box_buffer, direct_uploads, lower, prepass_runs, without,
+        allocated_bytes, box_buffer, count_words, direct_uploads, lower, prepass_runs, walk,
+        without,
     };
     pub use crate::compiler::Optimisations;
     pub use crate::host::probe::{self, NoFields, Probe, StaysOnTheHost};

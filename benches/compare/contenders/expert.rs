@@ -6,6 +6,7 @@
 
 use std::array;
 use std::cell::RefCell;
+use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -16,9 +17,10 @@ use usm_core::wgpu::{Buffer, BufferUsages, BufferView, MapMode, SubmissionIndex,
 
 use super::plain::split;
 use super::raw::{READBACK, Raw, STORAGE};
+use super::same;
 use crate::race::Contender;
 use crate::shapes::{
-    Counts, Item, MOST_COLUMNS, Root, Sink, Subject, chunk_len, count, flat_bytes,
+    Counts, Item, MOST_COLUMNS, Root, Sink, Subject, chunk_len, count, flat_bytes, wrapping_sum,
 };
 
 /// The numbers of slices to try. The fastest is the baseline.
@@ -258,6 +260,53 @@ pub fn download<'a, R: Root>(
     let mut resident = Resident::new(raw, &subject.get(), slices)?;
     resident.send(&subject.get())?;
     Ok(super::download(subject, move |value| resident.fetch(value)))
+}
+
+/// The host's share of an upload: each chunk is counted, and its columns are built in the scratch and added up.
+pub fn walk<R: Root>(subject: &Subject<R>) -> Result<Contender<'_>> {
+    fn add_up<T: Item>(items: &[T]) -> u32 {
+        SCRATCH.with_borrow_mut(|scratch| {
+            T::write(items, &mut ScratchSink(scratch));
+            let sums = scratch.each_ref().map(|column| wrapping_sum(column));
+            scratch.iter_mut().for_each(Vec::clear);
+            wrapping_sum(&sums)
+        })
+    }
+    let chunk = chunk_len(subject.get().len(), subject.bytes);
+    Ok(Contender::making(
+        move || {
+            let value = subject.get();
+            black_box(value.par_chunks(chunk).map(count).collect::<Vec<Counts>>());
+            Ok(value.par_chunks(chunk).with_max_len(1).map(add_up).collect())
+        },
+        move |sums: &Vec<u32>| {
+            let sum = |items| wrapping_sum(&Item::columns(items).concat());
+            same(sums, &subject.get().chunks(chunk).map(sum).collect::<Vec<_>>())
+        },
+    ))
+}
+
+/// Builds columns as a [`ChunkSink`] does, and sends them nowhere.
+struct ScratchSink<'a>(&'a mut Scratch);
+
+impl Sink for ScratchSink<'_> {
+    const PREFETCHES_LISTS: bool = true;
+    const PREFETCHES_NODES: bool = true;
+
+    #[inline]
+    fn position(&self, column: usize) -> usize {
+        self.0[column].len()
+    }
+
+    #[inline]
+    fn words(&mut self, column: usize, words: impl ExactSizeIterator<Item = u32>) {
+        self.0[column].extend(words);
+    }
+
+    #[inline]
+    fn run(&mut self, column: usize, words: &[u32]) {
+        self.0[column].extend_from_slice(words);
+    }
 }
 
 /// Its name in a race.

@@ -36,7 +36,7 @@ fn agree<T: Debug>(got: &[T], expected: &[T], equal: impl Fn(&T, &T) -> bool) ->
 }
 
 /// A contender that overwrites the subject's value.
-fn download<'a, R: Root>(
+pub fn download<'a, R: Root>(
     subject: &'a Subject<R>,
     mut fetch: impl FnMut(&mut R) -> Result<()> + 'a,
 ) -> Contender<'a> {

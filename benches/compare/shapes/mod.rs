@@ -124,6 +124,11 @@ pub fn chunk_len(len: usize, bytes: u64) -> usize {
     (len as u64 * chunk_bytes).div_ceil(bytes) as usize
 }
 
+/// A checksum that does not depend on the order of the words.
+pub fn wrapping_sum(words: &[u32]) -> u32 {
+    words.iter().fold(0, |sum, &word| sum.wrapping_add(word))
+}
+
 /// A hash of every number and length, and of their order.
 pub fn digest<T: Item>(items: &mut [T]) -> u64 {
     let hash = |(index, item): (usize, &mut T)| {

@@ -12,6 +12,7 @@ mod kernels;
 mod ragged;
 mod reduce;
 mod sizes;
+mod stages;
 mod stencil;
 mod transfers;
 
@@ -53,6 +54,7 @@ pub fn all() -> Vec<Suite> {
         suite("flat", transfers::WORKS, transfers::flat),
         suite("tiny", transfers::WORKS, transfers::tiny),
         suite("diagnose", diagnose::WORKS, diagnose::run),
+        suite("stages", stages::WORKS, stages::run),
     ];
     suites.extend(sizes::SIZES.map(|(name, _)| suite(name, sizes::WORKS, sizes::run)));
     suites
@@ -68,8 +70,8 @@ impl Suite {
     /// run only when a filter names them.
     pub fn chosen(&self, options: &Options) -> Vec<String> {
         let most = options.size as usize * NODE_BYTES * 5 / 4;
-        let apart =
-            self.name == "diagnose" || sizes::bytes(self.name).is_some_and(|bytes| bytes > most);
+        let apart = ["diagnose", "stages"].contains(&self.name)
+            || sizes::bytes(self.name).is_some_and(|bytes| bytes > most);
         let names = |filter: &String| filter.contains(self.name.trim_start_matches("size/"));
         let filters: Vec<_> =
             options.filters.iter().filter(|filter| !apart || names(filter)).collect();

@@ -39,9 +39,14 @@ pub fn rows(bench: &Bench) -> Result<()> {
 
 /// Four levels of lists.
 pub fn nested(bench: &Bench) -> Result<()> {
+    with_columnar(bench, &nested_subject(bench))
+}
+
+/// The value of [`nested`].
+pub fn nested_subject(bench: &Bench) -> Subject<Vec<Vec<Vec<Vec<f32>>>>> {
     let count = bench.scaled(32_000);
     let about = format!("{} lists of lists of lists of `f32`", grouped(count));
-    with_columnar(bench, &Subject::new(about, move || lists::nested(count)))
+    Subject::new(about, move || lists::nested(count))
 }
 
 /// One list of numbers.
@@ -53,11 +58,15 @@ pub fn flat(bench: &Bench) -> Result<()> {
 
 /// Boxed trees.
 pub fn trees(bench: &Bench) -> Result<()> {
-    let count = bench.scaled(1000);
-    let subject = Subject::new(forest::about(count), move || forest::forest(count));
-    both_ways(bench, &subject, |_| {
+    both_ways(bench, &trees_subject(bench), |_| {
         Err(Unavailable("it derives no recursive type".to_owned()).into())
     })
+}
+
+/// The value of [`trees`].
+pub fn trees_subject(bench: &Bench) -> Subject<Vec<forest::Tree>> {
+    let count = bench.scaled(1000);
+    Subject::new(forest::about(count), move || forest::forest(count))
 }
 
 fn with_columnar<R: Root<Item: Columnar> + Rkyv>(

@@ -1,11 +1,17 @@
 //! What usm's own tests and benchmarks need to see or change. Users reach none of it.
 
-use std::sync::atomic::Ordering;
+use std::iter::from_fn;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
 
 use super::argument::Signature;
 use super::gpu::Gpu;
 use crate::compiler::{Optimisations, lower_for_any_device};
-use crate::runtime::{AccessPattern, dedicated};
+use crate::host::{CountedValue, DeviceDeep, describe};
+use crate::runtime::{AccessPattern, UploadParts, dedicated};
+use crate::schema::Tables;
+use crate::store::RowUpload;
 use crate::{Result, Sealed};
 
 /// The WGSL for a long run of a kernel on whole boxes, on a device that has every feature.
@@ -16,6 +22,30 @@ pub fn lower<S: Signature>(source: &str, function: &str) -> Result<String> {
 /// A new `Gpu` on the same device, with some optimisations turned off, and all others on.
 pub fn without(gpu: &Gpu, off: Optimisations) -> Gpu {
     Gpu::with_optimisations(gpu.device().clone(), gpu.queue().clone(), Optimisations::all() - off)
+}
+
+/// The first stage of an upload, which finds how many words a value takes.
+pub fn count_words<T: DeviceDeep>(value: &T) -> Result<usize> {
+    let counted = CountedValue::count(describe::<T>().plan()?, value)?;
+    Ok(Tables::new(counted.plan, &counted.rows)?.words as usize)
+}
+
+/// The host's share of an upload. Each run of words goes to `sink`, in place of staging memory.
+pub fn walk<T: DeviceDeep>(value: &T, sink: &(dyn Fn(&[u32]) + Sync)) -> Result<()> {
+    let counted = CountedValue::count(describe::<T>().plan()?, value)?;
+    let tables = Tables::new(counted.plan, &counted.rows)?;
+    let upload = RowUpload::whole(&counted, &tables, &|_, _, _| {});
+    let next = AtomicUsize::new(0);
+    let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&n| n < upload.count());
+    let write_all = |_| {
+        let mut scratch = Default::default();
+        from_fn(claim).try_for_each(|n| upload.write(n, &mut scratch, &mut |_, run| sink(run)))
+    };
+    if upload.is_parallel() {
+        (0..rayon::current_num_threads()).into_par_iter().with_max_len(1).try_for_each(write_all)
+    } else {
+        write_all(0)
+    }
 }
 
 /// The memory that a box of this size would get, for a rival to use: its first window, zeroed.

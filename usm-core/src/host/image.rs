@@ -43,6 +43,11 @@ impl<T: DeviceDeep> Flattened<T> {
         &self.image
     }
 
+    /// Its words, as a box would hold them.
+    pub fn words(&self) -> &[u32] {
+        self.image.words()
+    }
+
     /// Builds the value.
     pub fn read(&self) -> Result<T> {
         read_value(self.image.source()).map(|value| *value)

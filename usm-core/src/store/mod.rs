@@ -73,4 +73,5 @@ pub(crate) use raw_shader::RawShader;
 pub(crate) use raw_view::RawView;
 pub(crate) use read::StartedRead;
 pub(crate) use reduce::Extreme;
+pub(crate) use upload::RowUpload;
 pub(crate) use zeros::{zeros, zeros_ragged};

@@ -10,7 +10,7 @@ use crate::units::{RowIndex, WordAddress, WordRange};
 pub(super) type RowObserver<'a> = &'a (dyn Fn(TableId, RowIndex, &[u32]) + Sync);
 
 /// Each job of the value is one part.
-pub(super) struct RowUpload<'a> {
+pub(crate) struct RowUpload<'a> {
     pub value: &'a CountedValue<'a>,
     /// Where each of the value's tables goes. One with no region is shown to the observer, but not sent.
     pub regions: PerTable<Option<Region>>,
@@ -25,7 +25,7 @@ impl<'a> RowUpload<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct UploadScratch {
+pub(crate) struct UploadScratch {
     rows: Scratch,
     column: Vec<u32>,
 }
