@@ -41,6 +41,7 @@ mod ordering;
 mod out_of_memory;
 mod panics;
 mod pending;
+mod profile;
 mod propagation;
 mod record;
 mod render;

@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
-use usm_core::{DeviceDeep, Result, at};
+use usm_core::{DeviceDeep, Result, at, wgpu};
 
-use crate::common::gpu;
+use crate::common::{gpu, gpu_with};
 use crate::support::{apply, check, sample};
+use crate::world::Graph;
 
 #[test]
 fn every_built_in_returns_the_old_value() {
@@ -108,6 +109,44 @@ fn adding_to_a_float_that_is_not_a_number_ends() {
     let after = apply(&before, 100, source);
     assert!(after.sum.is_nan());
     assert_eq!(after.cells, [f32::INFINITY]);
+}
+
+#[test]
+fn floats_have_a_least_a_greatest_and_a_compare_and_exchange() {
+    const THREADS: usize = 4096;
+    let before = Heat { sum: 0.0, cells: vec![f32::NAN, -1e9, 5.0], seen: vec![f32::NAN] };
+    let source = "
+        fn main(i: u32, h: Heat) {
+            let x = select(f32(i) - 100.5, h.seen[0], i % 3 == 1);
+            atomicMin(&h.cells[0], x);
+            atomicMax(&h.cells[1], -x);
+            atomicAdd(&h.cells[2], 1.0);
+            for (var old = atomicLoad(&h.sum);;) {
+                let tried = atomicCompareExchangeWeak(&h.sum, old, old + 2.0);
+                if tried.exchanged { break; }
+                old = tried.old_value;
+            }
+        }";
+    let after = apply(&before, THREADS, source);
+    assert_eq!((after.sum, after.cells), (8192.0, vec![-100.5, 100.5, 4101.0]));
+}
+
+#[test]
+fn floats_are_added_by_the_device_where_it_can_and_by_a_loop_elsewhere() -> Result<()> {
+    let source = "fn main(i: u32, graph: Graph) {
+        let n = graph.nodes[i % 2];
+        atomicAdd(&n.heat, 1.5); atomicSub(&n.heat, 1.0); atomicAdd(&n.hits, 1u); n.small = 3;
+        if i == 0 { let own = graph.nodes[2]; own.heat = 2; own.heat *= atomicExchange(&own.heat, 4.0); }
+    }";
+    for gpu in [gpu(), gpu_with(wgpu::Limits::default())] {
+        let (kernel, mut graph) = (gpu.kernel::<(Graph,)>(source, "main")?, sample());
+        let is_native = gpu.device().features().contains(wgpu::Features::SHADER_FLOAT32_ATOMIC);
+        assert_eq!(kernel.wgsl().contains("atomic<f32>"), is_native);
+        kernel.run(4000, (&mut graph,))?;
+        let totals: Vec<_> = graph.nodes.iter().map(|n| (n.heat, n.hits, n.small)).collect();
+        assert_eq!(totals, [(1000.0, 2000, 3), (1000.0, 2000, 3), (4.0, 0, 0)]);
+    }
+    Ok(())
 }
 
 #[test]

@@ -27,4 +27,8 @@ enum Variants {
     Hidden,
 }
 
+#[derive(DeviceDeep)]
+#[deep(transparent)]
+struct Two(u32, #[deep(transparent)] u32);
+
 fn main() {}

@@ -1,4 +1,6 @@
-//! The one error type.
+//! The one error type, and the messages about a source that it can hold.
+
+use std::fmt;
 
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -57,13 +59,20 @@ pub enum Error {
         column: u32,
         /// Every error, each with its line of source.
         report: String,
+        /// The same errors, one by one.
+        diagnostics: Vec<Diagnostic>,
     },
-    /// A kernel reached for data that is not there. It read zero and stored nothing.
-    #[error("kernel `{kernel}` faulted at line {line}, in `{path}`: {cause}")]
+    /// A kernel reached for data that is not there, and read zero or stored nothing; or an `assert` failed.
+    #[error(
+        "kernel `{kernel}` faulted at line {line}, in `{path}`: {cause} ({file}{}thread {thread:?})",
+        if file.is_empty() { "" } else { ", " }
+    )]
     #[non_exhaustive]
     Fault {
         /// The kernel's function.
         kernel: String,
+        /// The file that the line is in. It is empty for a source that was given as plain text.
+        file: String,
         /// The line of source, from 1.
         line: u32,
         /// The path as the source spells it.
@@ -74,6 +83,8 @@ pub enum Error {
         length: u32,
         /// The fault in words.
         cause: String,
+        /// The thread's index, padded with zeros; for `dispatch`, its `global_invocation_id`.
+        thread: [u32; 3],
     },
     /// A view's path does not fit the value, or two shapes differ. Nothing was changed.
     #[error("`{path}`: {problem}")]
@@ -111,6 +122,34 @@ impl Error {
     pub(crate) fn device(message: impl Into<String>) -> Self {
         let message = message.into();
         Self::Device { message }
+    }
+}
+
+/// An error or a warning about a kernel's source. It displays as rustc's do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The file's name. It is empty for a source that was given as plain text.
+    pub file: String,
+    /// The line in that file, from 1.
+    pub line: u32,
+    /// The column, in characters from 1.
+    pub column: u32,
+    /// What is wrong.
+    pub message: String,
+    /// "error" or "warning".
+    pub(crate) level: &'static str,
+    /// The text around the place, and the line of carets that goes beneath it.
+    pub(crate) excerpt: [String; 2],
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, line, column, message, level, excerpt: [text, carets] } = self;
+        let file = if file.is_empty() { "<source>" } else { file };
+        let margin = " ".repeat(line.to_string().len());
+        writeln!(f, "{level}: {message}\n{margin}--> {file}:{line}:{column}\n{margin} |")?;
+        write!(f, "{line} | {text}\n{margin} | {carets}")
     }
 }
 

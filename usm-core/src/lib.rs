@@ -22,6 +22,7 @@
 //! A [`Gpu`] uploads any [`DeviceDeep`](trait@DeviceDeep) value into a [`DeviceBox`], and checks WGSL
 //! against its type to make a [`Kernel`]. A [`View`] selects a part of a box, by a path that [`at!`]
 //! makes. [`Shared`] keeps a host copy in step, and [`Shader`] serves your own pipelines.
+//! A [`Source`] gives kernels named files and constants, and a [`Profile`] says what they cost.
 
 extern crate self as usm_core;
 
@@ -50,14 +51,14 @@ mod units;
 mod layering;
 
 pub use api::{
-    Argument, Arguments, Contents, Count, DeviceBox, Fill, Gpu, Kernel, Number, Path, Pending,
-    Shader, Shared, Signature, Stats, View,
+    Argument, Arguments, Constant, Contents, Count, DeviceBox, Fill, Gpu, Kernel, Number, Path,
+    Pending, Profile, Profiler, Shader, Shared, Signature, Source, Stats, View,
 };
 pub use bytemuck;
-pub use error::{Error, Result};
+pub use error::{Diagnostic, Error, Result};
 pub use host::probe::List;
 pub use host::{Atomic, DeviceDeep, Key};
-pub use runtime::Capabilities;
+pub use runtime::{Capabilities, KernelProfile};
 pub use usm_derive::{DeviceDeep, at};
 pub use wgpu;
 

@@ -16,10 +16,7 @@ pub fn model(model: &Model<'_>, errors: &mut Errors) {
     }
     alignment(model, errors);
     options(&model.options, errors);
-    for option in model.options.iter().filter(|c| !matches!(c.kind, OptionKind::Rename(_))) {
-        let keyword = option.kind.keyword();
-        errors.on(&option.tokens, format!("`{keyword}` goes on a field, not on a type"));
-    }
+    model.options.iter().for_each(|option| type_option(option, model, errors));
     for variant in &model.variants {
         for option in &variant.options {
             errors.on(&option.tokens, "a variant takes no options; put them on its fields");
@@ -36,6 +33,21 @@ pub fn model(model: &Model<'_>, errors: &mut Errors) {
             }
         }
     }
+}
+
+fn type_option(option: &DeepOption, model: &Model<'_>, errors: &mut Errors) {
+    let message = match &option.kind {
+        OptionKind::Rename(_) => return,
+        OptionKind::Transparent => {
+            let travelling = model.fields().filter(|field| !field.is_skipped()).count();
+            if travelling == 1 && !model.is_enum() {
+                return;
+            }
+            "`transparent` needs a struct with just one field that travels".into()
+        }
+        kind => format!("`{}` goes on a field, not on a type", kind.keyword()),
+    };
+    errors.on(&option.tokens, message);
 }
 
 fn alignment(model: &Model<'_>, errors: &mut Errors) {
@@ -81,6 +93,9 @@ fn is_identifier(name: &str) -> bool {
 
 fn field(field: &Field<'_>, variant: &Variant<'_>, errors: &mut Errors) {
     options(&field.options, errors);
+    for option in field.options.iter().filter(|it| matches!(it.kind, OptionKind::Transparent)) {
+        errors.on(&option.tokens, "`transparent` goes on a struct, not on its field");
+    }
     match field.form() {
         Some(OptionKind::Len(len)) => match variant.position(len).map(|n| &variant.fields[n]) {
             None => errors.on(len, format!("there is no field `{}` here", rust_name(len))),

@@ -137,7 +137,9 @@ impl Emitter<'_> {
             quote!(#private::vec![#(#fields),*])
         });
         if !model.is_enum() {
-            return quote!(#private::record::describe_struct(#head, #(#fields)*) #(#hidden)*);
+            let transparent = model.is_transparent().then(|| quote!(.transparent()));
+            let described = quote!(#private::record::describe_struct(#head, #(#fields)*));
+            return quote!(#described #transparent #(#hidden)*);
         }
         let names = model.variants.iter().filter_map(|v| Some(v.ident?.unraw().to_string()));
         let variants = quote!(#private::vec![#((#names, #fields)),*]);

@@ -42,6 +42,7 @@ pub enum OptionKind {
     Via(Box<Type>),
     Len(Member),
     Nullable,
+    Transparent,
 }
 
 impl OptionKind {
@@ -53,12 +54,13 @@ impl OptionKind {
             Self::Via(_) => "via",
             Self::Len(_) => "unsafe(len = ..)",
             Self::Nullable => "unsafe(nullable)",
+            Self::Transparent => "transparent",
         }
     }
 
     /// Whether it decides the form in which a field travels. A field can have only one such option.
     pub fn is_form(&self) -> bool {
-        !matches!(self, Self::Atomic | Self::Rename(_))
+        !matches!(self, Self::Atomic | Self::Rename(_) | Self::Transparent)
     }
 }
 
@@ -72,6 +74,10 @@ fn renamed(options: &[DeepOption]) -> Option<String> {
 impl Model<'_> {
     pub fn is_enum(&self) -> bool {
         matches!(self.input.data, Data::Enum(_))
+    }
+
+    pub fn is_transparent(&self) -> bool {
+        self.options.iter().any(|option| matches!(option.kind, OptionKind::Transparent))
     }
 
     /// The name in kernels.
@@ -216,6 +222,7 @@ fn option_kind(input: ParseStream<'_>) -> syn::Result<OptionKind> {
     match word.to_string().as_str() {
         "atomic" => Ok(OptionKind::Atomic),
         "skip" => Ok(OptionKind::Skip),
+        "transparent" => Ok(OptionKind::Transparent),
         "rename" => value(input, expected("expected `rename = \"name\"`")).map(OptionKind::Rename),
         "via" => value(input, expected("expected `via = Type`")).map(OptionKind::Via),
         "unsafe" if input.peek(syn::token::Paren) => {
@@ -230,8 +237,8 @@ fn option_kind(input: ParseStream<'_>) -> syn::Result<OptionKind> {
         }
         "unsafe" | "len" | "nullable" => Err(expected(POINTER)),
         _ => Err(expected(
-            "unknown option; expected `atomic`, `skip`, `rename = \"name\"`, `via = Type`, \
-             `unsafe(len = field)` or `unsafe(nullable)`",
+            "unknown option; expected `atomic`, `skip`, `transparent`, `rename = \"name\"`, \
+             `via = Type`, `unsafe(len = field)` or `unsafe(nullable)`",
         )),
     }
 }

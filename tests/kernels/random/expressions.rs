@@ -38,6 +38,7 @@ pub enum Sort {
     Number,
     Tree,
     List,
+    Value,
 }
 
 #[derive(Clone, Copy)]
@@ -62,12 +63,12 @@ impl Generator {
         Generator { rng, reckless, scope: Vec::new(), declared: 0 }
     }
 
-    fn risk(&mut self) -> bool {
+    pub fn risk(&mut self) -> bool {
         self.reckless && self.rng.u8(..8) == 0
     }
 
     /// One of `choices`, or the first, which never recurses, once `depth` is used up.
-    fn choose(&mut self, depth: u32, choices: u8) -> (u8, u32) {
+    pub fn choose(&mut self, depth: u32, choices: u8) -> (u8, u32) {
         match depth {
             0 => (0, 0),
             _ => (self.rng.u8(..choices), depth - 1),
@@ -91,7 +92,7 @@ impl Generator {
         all[self.rng.usize(..all.len())]
     }
 
-    fn index(&mut self, depth: u32) -> Code<i32> {
+    pub fn index(&mut self, depth: u32) -> Code<i32> {
         let number = self.number(depth);
         if self.risk() {
             number.then("($ & 7) - one", |_, x| (x & 7) - 1)
@@ -171,12 +172,16 @@ impl Generator {
             3 => tree.then("$.at.z", word(Field::At, 2)),
             4 => (tree.and(".at[", self.number(depth)))
                 .then("$ & 1]", move |m, (t, k)| word(Field::At, k & 1)(m, t)),
+            5 => {
+                let slot = self.slot_in(tree, depth);
+                self.part(slot, depth)
+            }
             _ => (list.and("[", self.index(depth))).then("$]", |m, (list, k)| m.element(&list, k)),
         }
     }
 
     pub fn number(&mut self, depth: u32) -> Code<i32> {
-        match self.choose(depth, 10) {
+        match self.choose(depth, 12) {
             (1..=3, depth) => {
                 let (tree, list) = (self.tree(depth), self.list(depth));
                 self.place(tree, list, depth).then("$", |m, place| m.load(&place))
@@ -197,6 +202,7 @@ impl Generator {
             (8, depth) => (self.tree(depth).and(".hits, ", self.number(depth)))
                 .then("atomicAdd(&$)", |m, (t, x)| m.add(&Place::Word(t, Field::Hits, 0), x)),
             (9, depth) => self.list(depth).then("i32($.len)", |_, list| list.len() as i32),
+            (10 | 11, depth) => self.number_of_value(depth),
             _ => match self.variable(Sort::Number).filter(|_| self.rng.bool()) {
                 Some(v) => code(v.name, move |m| m.load(&Place::Local(v.id))),
                 None if self.rng.bool() => code("tick()", |m| {

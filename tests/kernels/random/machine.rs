@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use fastrand::Rng;
 use usm_core::DeviceDeep;
 
+use super::item::{Item, Part};
+
 #[derive(DeviceDeep, PartialEq)]
 pub struct Tree {
     pub id: i32,
@@ -18,6 +20,8 @@ pub struct Tree {
     pub boxes: Vec<Box<Tree>>,
     pub next: Option<Box<Tree>>,
     pub kind: Kind,
+    pub item: Item,
+    pub pile: Vec<Item>,
 }
 
 #[derive(DeviceDeep, PartialEq)]
@@ -36,6 +40,8 @@ impl Tree {
             (0..count).map(|_| Tree::random(rng, depth - 1)).collect()
         };
         Tree {
+            item: Item::random(rng),
+            pile: (0..rng.u8(2..4)).map(|_| Item::random(rng)).collect(),
             id: rng.i32(..),
             small: rng.i8(..),
             hits: rng.i32(..),
@@ -103,7 +109,16 @@ pub enum Place {
     Word(Handle, Field, usize),
     Small(Handle),
     Local(usize),
+    Part(Slot, Part),
     Nowhere,
+}
+
+/// Where one `Item` is kept.
+#[derive(Clone)]
+pub enum Slot {
+    Field(Handle),
+    Piled(Handle, usize),
+    Variable(usize),
 }
 
 pub type List = Vec<Place>;
@@ -116,6 +131,7 @@ pub struct Machine {
     pub numbers: HashMap<usize, i32>,
     pub trees: HashMap<usize, Handle>,
     pub lists: HashMap<usize, List>,
+    pub items: HashMap<usize, Item>,
 }
 
 impl Machine {
@@ -127,6 +143,7 @@ impl Machine {
             numbers: HashMap::new(),
             trees: HashMap::new(),
             lists: HashMap::new(),
+            items: HashMap::new(),
         }
     }
 
@@ -158,17 +175,45 @@ impl Machine {
         self.or_fault(place).unwrap_or(Place::Nowhere)
     }
 
+    pub fn item(&mut self, slot: &Slot) -> Option<&mut Item> {
+        match slot {
+            Slot::Field(handle) => Some(&mut self.tree(handle)?.item),
+            Slot::Piled(handle, k) => self.tree(handle)?.pile.get_mut(*k),
+            Slot::Variable(id) => self.items.get_mut(id),
+        }
+    }
+
+    pub fn piled(&mut self, handle: Handle, index: i32) -> Slot {
+        let slot = Slot::Piled(handle, index as usize);
+        self.faulted |= self.item(&slot).is_none();
+        slot
+    }
+
+    pub fn copy(&mut self, slot: &Slot) -> Item {
+        self.item(slot).cloned().unwrap_or_default()
+    }
+
+    pub fn put(&mut self, slot: &Slot, change: impl FnOnce(&mut Item)) {
+        self.item(slot).map(change);
+    }
+
+    pub fn part(&mut self, slot: Slot, part: Part) -> Place {
+        let found = self.item(&slot).and_then(|item| item.get(part));
+        self.or_fault(found).map_or(Place::Nowhere, |_| Place::Part(slot, part))
+    }
+
     fn word(&mut self, place: &Place) -> Option<&mut i32> {
         match place {
             Place::Word(handle, field, k) => self.tree(handle)?.words(*field)?.get_mut(*k),
             Place::Local(id) => Some(self.numbers.entry(*id).or_default()),
-            Place::Small(_) | Place::Nowhere => None,
+            Place::Small(_) | Place::Part(..) | Place::Nowhere => None,
         }
     }
 
     pub fn load(&mut self, place: &Place) -> i32 {
         match place {
             Place::Small(handle) => self.tree(handle).map_or(0, |tree| tree.small.into()),
+            Place::Part(slot, part) => self.copy(slot).get(*part).unwrap_or(0),
             _ => self.word(place).map_or(0, |word| *word),
         }
     }
@@ -180,6 +225,8 @@ impl Machine {
             && let Some(tree) = self.tree(handle)
         {
             tree.small = value as i8;
+        } else if let Place::Part(slot, part) = place {
+            self.put(slot, |item| item.set(*part, value));
         }
     }
 

@@ -1,8 +1,11 @@
 //! Seeded random programs over paths, against a host interpreter of the same programs.
 
 mod expressions;
+mod item;
 mod machine;
+mod neighbours;
 mod statements;
+mod values;
 
 use fastrand::Rng;
 use usm_core::Result;

@@ -17,3 +17,5 @@ fn sum(v: Vec<i32>) -> i32 {
     for (var k = 0u; k < v.len; k++) { total += v[k]; }
     return total;
 }
+fn raised(item: Value<Item>) -> Value<Item> { var own = item; own.tiny += 100; return own; }
+fn limit_of(item: Value<Item>) -> Value<Option<i32>> { if item.tiny < 0 { return None; } return item.limit; }

@@ -1,17 +1,17 @@
 //! Random statements: stores, declarations that hide one another, branches and loops.
 
 use super::expressions::{Code, Generator, Sort, Variable, code};
-use super::machine::Field;
+use super::machine::{Field, Place};
 
 /// Few, so that they hide each other, and like names that generated code might rely on.
 const NAMES: [&str; 6] = ["x", "id", "len", "u32", "min", "select"];
 
 /// How deep expressions nest.
-const DEPTH: u32 = 2;
+pub const DEPTH: u32 = 2;
 
 impl Generator {
     pub fn program(mut self) -> Code<()> {
-        self.block(6, 2)
+        self.block(8, 2)
     }
 
     fn block(&mut self, statements: usize, nesting: u32) -> Code<()> {
@@ -36,6 +36,7 @@ impl Generator {
             }
             Sort::Tree => self.tree(DEPTH).then(&pattern, move |m, t| _ = m.trees.insert(id, t)),
             Sort::List => self.list(DEPTH).then(&pattern, move |m, v| _ = m.lists.insert(id, v)),
+            Sort::Value => self.value(DEPTH).then(&pattern, move |m, v| _ = m.items.insert(id, v)),
         }
     }
 
@@ -51,6 +52,10 @@ impl Generator {
             }
         };
         let place = self.place(tree, list, DEPTH);
+        self.store_to(place)
+    }
+
+    pub fn store_to(&mut self, place: Code<Place>) -> Code<()> {
         match self.rng.u8(..5) {
             0 => place.then("$++", |m, place| _ = m.add(&place, 1)),
             1 => {
@@ -108,9 +113,9 @@ impl Generator {
 
     /// `outer` is the number of variables declared outside the statement's block.
     fn statement(&mut self, outer: usize, nesting: u32) -> Code<()> {
-        let sort = [Sort::Number, Sort::Tree, Sort::List][self.rng.usize(..3)];
+        let sort = [Sort::Number, Sort::Tree, Sort::List, Sort::Value][self.rng.usize(..4)];
         let name = NAMES[self.rng.usize(..NAMES.len())];
-        match self.rng.u8(..12) {
+        match self.rng.u8(..17) {
             0..=2 if self.scope[outer..].iter().all(|v| v.name != name) => {
                 let variable = self.fresh(name, sort);
                 let declaration = self.bind("var", variable);
@@ -126,6 +131,7 @@ impl Generator {
             }
             7 if nesting > 0 => self.for_loop(nesting - 1),
             8 if nesting > 0 => self.list_loop(nesting - 1),
+            12.. => self.value_statement(),
             _ => self.store().then("$;", |_, ()| ()),
         }
     }

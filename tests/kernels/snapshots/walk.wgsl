@@ -11,13 +11,14 @@ fn usm_main(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocati
     if (usm_thread < usm_words[1][3]) & (usm_row <= 16777215u) {
         let usm_index = usm_thread;
         usm_run(usm_index);
-        usm_report();
+        usm_report(vec3(usm_index, 0u, 0u));
     }
 }
 // Where a number lies.
 struct usm_Place { case_id: u32, at: u32, ok: bool, first: u32 }
 struct usm_Exchange_u32 { old_value: u32, exchanged: bool }
 struct usm_Exchange_i32 { old_value: i32, exchanged: bool }
+struct usm_Exchange_f32 { old_value: f32, exchanged: bool }
 
 // This thread's first fault. Selects, unlike branches, leave the loads around a check free to move.
 var<private> usm_faulted: bool;
@@ -29,6 +30,14 @@ fn usm_note(holds: bool, code: u32, index: u32, len: u32) -> bool {
 }
 
 fn usm_zero() -> u32 { return 0u; }
+
+// An index into an array of a `Value`, or 0 after a fault.
+fn usm_within(index: u32, len: u32, site: u32) -> u32 { return select(0u, index, usm_check(index < len, site * 16u, index, len)); }
+fn usm_decode_usize(words: vec2<u32>, code: u32) -> u32 { return select(0u, words.x, usm_check(words.y == 0u, code, 0u, 0u)); }
+fn usm_decode_isize(words: vec2<u32>, code: u32) -> i32 {
+    let low = bitcast<i32>(words.x);
+    return select(0, low, usm_check(bitcast<i32>(words.y) == low >> 31u, code, 0u, 0u));
+}
 
 // The tag of an enum whose link also serves as its tag.
 fn usm_niche(word: u32, variant: u32) -> u32 { return select(variant, ~word, bitcast<i32>(word) < 0); }
@@ -71,7 +80,7 @@ fn usm_swap_fault(fault: usm_Fault) -> usm_Fault {
     return old;
 }
 fn usm_raise(fault: usm_Fault, sites_later: u32) {
-    usm_note(!fault.is_set, fault.words.x + sites_later * 8u, fault.words.y, fault.words.z);
+    usm_note(!fault.is_set, fault.words.x + sites_later * 16u, fault.words.y, fault.words.z);
 }
 
 fn usm_forget_fault() {
@@ -148,7 +157,7 @@ fn usm_field4(h: usm_T1, site: u32) -> usm_T0 {
     var case_id = h.case_id; var at = h.at; var ok = h.ok; var first = h.first; var step = h.step; var len = h.len;
     switch h.case_id {
     case 7u {
-    ok &= usm_check(usm_load0(at) != 0u, site * 8u + 1u, 0u, 0u);
+    ok &= usm_check(usm_load0(at) != 0u, site * 16u + 1u, 0u, 0u);
     at = at + 1u;
     first = 0u;
     first = usm_load0(at);
@@ -158,7 +167,7 @@ fn usm_field4(h: usm_T1, site: u32) -> usm_T0 {
     case_id = 6u;
     }
     case 4u {
-    ok &= usm_check(usm_load1(at) != 0u, site * 8u + 1u, 0u, 0u);
+    ok &= usm_check(usm_load1(at) != 0u, site * 16u + 1u, 0u, 0u);
     at = at + 1u;
     first = 0u;
     first = usm_load1(at);
@@ -168,7 +177,7 @@ fn usm_field4(h: usm_T1, site: u32) -> usm_T0 {
     case_id = 3u;
     }
     case 2u {
-    ok &= usm_check(usm_words[0][0] != 0u, site * 8u + 1u, 0u, 0u);
+    ok &= usm_check(usm_words[0][0] != 0u, site * 16u + 1u, 0u, 0u);
     at = at + 1u;
     first = 0u;
     first = usm_words[0][1];
@@ -178,7 +187,7 @@ fn usm_field4(h: usm_T1, site: u32) -> usm_T0 {
     case_id = 3u;
     }
     default {
-    ok &= usm_check(usm_words[0][3] != 0u, site * 8u + 1u, 0u, 0u);
+    ok &= usm_check(usm_words[0][3] != 0u, site * 16u + 1u, 0u, 0u);
     at = at + 1u;
     first = 0u;
     first = usm_words[1][0];
@@ -225,12 +234,15 @@ fn usm_update6(h: usm_Place, value: u32, site: u32) -> u32 {
     return u32();
 }
 @group(0) @binding(1) var<storage, read_write> usm_faults: array<atomic<u32>>;
-fn usm_report() {
+fn usm_report(thread: vec3<u32>) {
     if usm_faulted {
         if (atomicOr(&usm_faults[usm_words[2][0]], 1u) & 1u) == 0u {
-            atomicStore(&usm_faults[usm_words[2][0] + 1u], usm_fault.x);
-            atomicStore(&usm_faults[usm_words[2][0] + 2u], usm_fault.y);
-            atomicStore(&usm_faults[usm_words[2][0] + 3u], usm_fault.z);
+            atomicStore(&usm_faults[usm_words[2][0] + 1u], usm_fault[0]);
+            atomicStore(&usm_faults[usm_words[2][0] + 2u], usm_fault[1]);
+            atomicStore(&usm_faults[usm_words[2][0] + 3u], usm_fault[2]);
+            atomicStore(&usm_faults[usm_words[2][0] + 4u], thread[0]);
+            atomicStore(&usm_faults[usm_words[2][0] + 5u], thread[1]);
+            atomicStore(&usm_faults[usm_words[2][0] + 6u], thread[2]);
         }
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::argument::{Argument, CallSite, Signature};
-use super::{DeviceBox, Kernel, Shader, Shared};
+use super::{DeviceBox, Kernel, Profiler, Shader, Shared};
 use crate::Result;
-use crate::compiler::Optimisations;
+use crate::compiler::{Optimisations, SourceText};
 use crate::host::{CountedValue, DeviceDeep, describe};
 use crate::runtime::opengl::{self, Guarded};
 use crate::runtime::{Capabilities, Context, may_block, open};
@@ -141,14 +141,14 @@ impl Gpu {
     ///
     /// An [`Error::Compile`](crate::Error::Compile) gives each error at its line and column.
     pub fn kernel<S: Signature>(&self, source: &str, function: &str) -> Result<Kernel<S>> {
-        Kernel::new(self.context()?, source, function)
+        Kernel::new(self.context()?, SourceText::unnamed(source), function)
     }
 
     /// Compiles a whole module for your own pipelines, with usm's bindings in group `group`.
     ///
     /// It reports errors as [`kernel`](Self::kernel) does.
     pub fn shader<S: Signature>(&self, source: &str, group: u32) -> Result<Shader<S>> {
-        Shader::new(self.context()?, source, group)
+        Shader::new(self.context()?, SourceText::unnamed(source), group)
     }
 
     /// Submits the calls so far, without waiting for them.
@@ -170,6 +170,11 @@ impl Gpu {
         if let Ok(context) = &self.context {
             context.trim();
         }
+    }
+
+    /// Starts to count waits, launches and compiles, and to time each kernel on the device.
+    pub fn profile(&self) -> Profiler {
+        Profiler::new(self.context())
     }
 
     /// What has been transferred so far.

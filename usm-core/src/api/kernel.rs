@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 
 use super::View;
 use super::argument::{Arguments, CallSite, Signature, fits_uniforms};
+use crate::compiler::SourceText;
 use crate::host::DeviceDeep;
 use crate::runtime::Context;
 use crate::store::{Launch, PreparedArgument, RawKernel};
-use crate::{Result, Sealed};
+use crate::{Diagnostic, Result, Sealed};
 
 /// A WGSL function, checked against the Rust types `S` of its arguments.
 /// [`Gpu::kernel`](crate::Gpu::kernel) makes one.
@@ -33,7 +34,7 @@ pub struct Kernel<S> {
 }
 
 impl<S: Signature> Kernel<S> {
-    pub(super) fn new(context: &Arc<Context>, source: &str, function: &str) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>, source: SourceText, function: &str) -> Result<Self> {
         let raw = RawKernel::new(context, source, function, S::types(Sealed))?;
         Ok(Self { raw, signature: PhantomData })
     }
@@ -72,6 +73,11 @@ impl<S: Signature> Kernel<S> {
         arguments: impl Arguments<S>,
     ) -> Result<()> {
         self.start(&self.raw.over_indices(count.sizes(Sealed))?, arguments, Some(encoder))
+    }
+
+    /// What compiled, but is likely to be a mistake. Each has also been sent to the `log` crate.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.raw.warnings
     }
 
     /// The plain WGSL for arguments that are whole boxes, to read. It changes without notice.

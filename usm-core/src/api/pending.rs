@@ -43,6 +43,10 @@ impl<U: DeviceDeep> Pending<U> {
 
     /// Blocks until the value has arrived.
     pub fn wait(mut self) -> Result<U> {
+        let download = &self.read.as_ref().ok_or_else(taken)?.download;
+        if !download.context.is_retired(&download.submission)? {
+            download.context.driver.count_wait();
+        }
         Ok(*self.take()?)
     }
 
@@ -71,7 +75,7 @@ impl<U: DeviceDeep> Future for Pending<U> {
             // A native device makes progress only while some thread polls it.
             let wait = move || {
                 // The next poll meets any error again.
-                let _ = context.wait_for(&submission);
+                let _ = context.block_until_retired(&submission);
                 submission.wake();
             };
             let thread = std::thread::Builder::new().name("usm-pending".into()).spawn(wait);

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::argument::{Arguments, CallSite, Signature};
+use crate::compiler::SourceText;
 use crate::runtime::Context;
 use crate::store::RawShader;
 use crate::{Result, Sealed};
@@ -17,7 +18,7 @@ pub struct Shader<S> {
 }
 
 impl<S: Signature> Shader<S> {
-    pub(super) fn new(context: &Arc<Context>, source: &str, group: u32) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>, source: SourceText, group: u32) -> Result<Self> {
         let raw = RawShader::new(context, source, group, S::types(Sealed))?;
         Ok(Self { raw, signature: PhantomData })
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::argument::Signature;
 use super::gpu::Gpu;
-use crate::compiler::{Optimisations, lower_for_any_device};
+use crate::compiler::{Optimisations, SourceText, for_any_device, lower_for_whole_boxes};
 use crate::host::{CountedValue, DeviceDeep, describe};
 use crate::runtime::{AccessPattern, UploadParts, dedicated};
 use crate::schema::Tables;
@@ -16,7 +16,7 @@ use crate::{Result, Sealed};
 
 /// The WGSL for a long run of a kernel on whole boxes, on a device that has every feature.
 pub fn lower<S: Signature>(source: &str, function: &str) -> Result<String> {
-    lower_for_any_device(source, function, S::types(Sealed))
+    lower_for_whole_boxes(&for_any_device(SourceText::unnamed(source), function, S::types(Sealed))?)
 }
 
 /// A new `Gpu` on the same device, with some optimisations turned off, and all others on.

@@ -52,7 +52,7 @@ pub(super) struct AddressEmitter<'a> {
 /// Whether the type is a scalar, or lists of them. Such an argument has no field to mark `atomic`, so it
 /// allows atomics as it is.
 fn has_only_scalars(ty: Ty) -> bool {
-    match ty.pointee().kind() {
+    match ty.in_kernels().kind() {
         TypeKind::List(element) | TypeKind::Array(element, _) => has_only_scalars(*element),
         kind => matches!(kind, TypeKind::Scalar(_)),
     }
@@ -159,13 +159,19 @@ impl<'a> AddressEmitter<'a> {
             }
             Move::Step(Step::Range(())) => self.slice(),
             Move::Found => self.target.traits.is_found = true,
-            Move::PlainTag | Move::Argument(_) => {}
+            Move::BareTag | Move::Argument(_) => {}
         }
     }
 
     /// The address of a word of the part.
     pub fn address(&mut self, word: u32) -> WgslExpr {
         let distance = self.distance(word);
+        self.writer.get(Register::At).plus(&distance)
+    }
+
+    /// The same for a word that an expression gives.
+    pub fn address_of(&mut self, word: &WgslExpr) -> WgslExpr {
+        let distance = word.times(&self.pitch());
         self.writer.get(Register::At).plus(&distance)
     }
 
@@ -186,7 +192,7 @@ impl<'a> AddressEmitter<'a> {
     pub fn tag(&mut self) -> String {
         match self.target.place.layout.niche {
             Some(niche) => format!("usm_niche({}, {}u)", self.structure(niche.word), niche.variant),
-            None => self.structure(0),
+            None => self.tag_word(),
         }
     }
 
@@ -197,7 +203,7 @@ impl<'a> AddressEmitter<'a> {
                 format!("(bitcast<i32>({}) >= 0)", self.structure(niche.word))
             }
             Some(niche) => format!("({} == {}u)", self.structure(niche.word), !tag),
-            None => format!("({} == {tag}u)", self.structure(0)),
+            None => format!("({} == {tag}u)", self.tag_word()),
         }
     }
 
@@ -234,17 +240,22 @@ impl<'a> AddressEmitter<'a> {
         }
     }
 
+    /// A tag that has a word to itself. If that is a value, the host's copy may be stale.
+    fn tag_word(&mut self) -> String {
+        if self.target.place.ty().row().structure.first().is_some_and(|words| words.start == 0) {
+            return self.structure(0);
+        }
+        self.read.push(self.target.place.word_column(0));
+        self.load(0)
+    }
+
     /// If the part is an option or an enum, checks that it holds the variant at `position`.
     fn check_variant(&mut self, position: usize) {
         let TypeKind::Record(record) = self.target.place.ty().kind() else { return };
         if record.kind == RecordKind::Option {
-            let tag = self.structure(0);
+            let tag = self.tag_word();
             self.check(&format!("{tag} != 0u"), FaultCause::Absent, "0u", "0u");
         } else if record.kind == RecordKind::Enum {
-            // Kernels may store to the tag of a plain enum, so the host's copy may be stale.
-            if record.is_plain_enum() {
-                self.target.traits.cached = None;
-            }
             let test = self.has_tag(position as u32);
             let tag = self.tag();
             self.check(&test, FaultCause::Variant, &tag, "0u");
@@ -263,10 +274,14 @@ impl<'a> AddressEmitter<'a> {
         self.writer.slice(&start, count, &by, self.target.place.is_narrow());
     }
 
-    /// Goes on to what the source sees: it never holds a pointer, an array or a list's header, only a
-    /// number, a record or a list of elements.
+    /// Goes on to what the source sees: it never holds a pointer, a transparent struct, an array or a
+    /// list's header, only a number, a record or a list of elements.
     fn finish_step(&mut self) {
         self.follow_links();
+        while !self.target.place.is_list && self.target.place.ty().is(TypeFlags::TRANSPARENT) {
+            self.enter_field(0);
+            self.follow_links();
+        }
         if self.target.place.ty().number().is_none() {
             self.open_list();
         }

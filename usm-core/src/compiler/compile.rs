@@ -1,7 +1,11 @@
 //! Runs the compiler's passes in order.
 
+use super::analysis::AnalysisInput;
+use super::infer::InferredTypes;
 use super::lowered::Lowered;
 use super::program::Program;
+use super::source::SourceText;
+use super::syntax::Item;
 use super::target::{CompileGoal, EntryKind, Optimisations, Target};
 use super::{analysis, diagnostic, emit, syntax};
 use crate::Result;
@@ -23,31 +27,49 @@ impl Program {
     /// Parses a source and checks its use of the arguments. Errors in ordinary WGSL are found only by
     /// [`Self::lower`].
     pub fn new(
-        source: &str,
+        source: SourceText,
         arguments: Vec<Ty>,
         goal: CompileGoal<'_>,
         target: Target,
     ) -> Result<Self> {
-        SOURCE_LIMIT.check(source.len() as u64, || "the source is too long".into())?;
-        let analysis = with_deep_stack(|| {
-            let items =
-                syntax::parse(source).map_err(|error| diagnostic::error(source, vec![error]))?;
-            analysis::analyze(source, &items, &arguments, goal, &target)
-        })?;
+        SOURCE_LIMIT.check(source.text.len() as u64, || "the source is too long".into())?;
+        with_deep_stack(|| {
+            let items = syntax::parse(&source.text, source.files());
+            let items = items.map_err(|error| diagnostic::error(&source, vec![error]))?;
+            let first = Self::analyzed(source, &items, arguments, goal, target, None)?;
+            if first.analysis.probes.is_empty() {
+                return Ok(first);
+            }
+            let types = emit::infer(&first, &SpecializationKey::of_whole_boxes(&first.arguments)?)?;
+            Self::analyzed(first.source, &items, first.arguments, goal, first.target, Some(&types))
+        })
+    }
+
+    fn analyzed(
+        source: SourceText,
+        items: &[Item],
+        arguments: Vec<Ty>,
+        goal: CompileGoal<'_>,
+        target: Target,
+        inferred: Option<&InferredTypes>,
+    ) -> Result<Self> {
+        let input = AnalysisInput { files: &source, items, goal, target: &target, inferred };
+        let analysis = analysis::analyze(input, &arguments)?;
         let (name, group) = match goal {
             CompileGoal::Kernel(name) => (name, 0),
             CompileGoal::Shader { group } => {
                 let entries = &analysis.entries;
                 let compute = entries.iter().find(|entry| entry.kind == EntryKind::Compute);
-                (compute.unwrap_or(&entries[0]).name.of(source), group)
+                (compute.unwrap_or(&entries[0]).name.of(&source.text), group)
             }
         };
         Ok(Self {
             name: name.into(),
             arguments,
             group,
+            is_own: false,
             is_shader: goal.is_shader(),
-            source: source.into(),
+            source,
             target,
             analysis,
         })
@@ -59,13 +81,12 @@ impl Program {
     }
 }
 
-/// The WGSL that a large run of a kernel on whole boxes would use, on a device that has every feature.
-/// It lets tests and the fuzzer compile without a device.
-pub(crate) fn lower_for_any_device(
-    source: &str,
+/// Compiles a kernel for a Vulkan device that has every feature.
+pub(crate) fn for_any_device(
+    source: SourceText,
     function: &str,
     arguments: Vec<Ty>,
-) -> Result<String> {
+) -> Result<Program> {
     let target = Target {
         features: wgpu::Features::all(),
         workgroup: 256,
@@ -75,7 +96,11 @@ pub(crate) fn lower_for_any_device(
         limits_branch_depth: false,
         optimisations: Optimisations::all(),
     };
-    let program = Program::new(source, arguments, CompileGoal::Kernel(function), target)?;
+    Program::new(source, arguments, CompileGoal::Kernel(function), target)
+}
+
+/// The WGSL that a large run of a kernel on whole boxes would use.
+pub(crate) fn lower_for_whole_boxes(program: &Program) -> Result<String> {
     let mut key = SpecializationKey::of_whole_boxes(&program.arguments)?;
     let lowered = program.lower(&key)?;
     if !lowered.may_prepass {

@@ -1,4 +1,5 @@
-//! Errors in a source, and the report that shows them to the user:
+//! Errors and warnings about a source, and the report that shows them to the user. For a source with no
+//! name, that is:
 //!
 //! ```text
 //! line 2, column 16: `Graph` has no field `node`; did you mean `nodes`?
@@ -6,12 +7,11 @@
 //!                   ^^^^
 //! ```
 
-use std::fmt::Write;
-
+use super::source::SourceText;
 use super::syntax::TextRange;
-use crate::Error;
+use crate::{Diagnostic, Error};
 
-/// The maximum number of diagnostics in one report.
+/// The maximum number of errors in one report, and of a source's warnings.
 const MAX_SHOWN: usize = 20;
 /// How many characters of a line are shown on either side of an error.
 const CONTEXT_CHARS: usize = 100;
@@ -20,14 +20,14 @@ const MAX_MESSAGE_BYTES: usize = 1000;
 /// The maximum number of names that [`choices`] lists.
 const MAX_CHOICES: usize = 12;
 
-/// An error in the user's source.
+/// An error or a warning, at a range of the user's source.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Diagnostic {
+pub(super) struct RawDiagnostic {
     pub span: TextRange,
     pub message: String,
 }
 
-impl Diagnostic {
+impl RawDiagnostic {
     pub fn new(span: TextRange, message: impl Into<String>) -> Self {
         Self { span, message: message.into() }
     }
@@ -40,63 +40,61 @@ pub(super) struct LoweredDiagnostic {
     pub message: String,
 }
 
-/// A line of the source, split at a position.
-pub(super) struct SourceLine<'a> {
-    /// Counted from 1.
-    pub number: u32,
-    before: &'a str,
-    after: &'a str,
-}
-
-impl<'a> SourceLine<'a> {
-    /// The line on which `span` starts, split there.
-    pub fn at(source: &'a str, span: TextRange) -> Self {
-        let (before, after) = source.split_at(source.floor_char_boundary(span.start as usize));
-        let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
-        let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
-        let after = after.split(['\n', '\r']).next().unwrap_or_default();
-        Self { number: breaks as u32 + 1, before: before.trim_start_matches('\u{feff}'), after }
-    }
-
-    /// Counted in characters, from 1.
-    fn column(&self) -> usize {
-        self.before.chars().count() + 1
-    }
-
-    /// Two indented lines: the text around `span`, and carets beneath `span`.
-    fn excerpt(&self, span: TextRange) -> String {
-        let skipped = self.column().saturating_sub(CONTEXT_CHARS);
-        let before: String = self.before.chars().skip(skipped).collect();
+impl RawDiagnostic {
+    fn locate(&self, source: &SourceText, level: &'static str) -> Diagnostic {
+        let Self { span, message } = self;
+        let line = source.line_at(*span);
+        let column = line.before.chars().count() + 1;
+        let before: String =
+            line.before.chars().skip(column.saturating_sub(CONTEXT_CHARS)).collect();
         let before = before.trim_start();
-        let after: String = self.after.chars().take(CONTEXT_CHARS).collect();
+        let after: String = line.after.chars().take(CONTEXT_CHARS).collect();
         let width =
             after.char_indices().take_while(|(at, _)| span.start + (*at as u32) < span.end).count();
         let text = format!("{before}{after}").replace(char::is_control, " ");
         let carets = " ".repeat(before.chars().count()) + &"^".repeat(width.max(1));
-        format!("    {text}\n    {carets}")
+
+        let (message, cut) = message.split_at(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        Diagnostic {
+            file: line.file.into(),
+            line: line.number,
+            column: column as u32,
+            message: format!("{message}{}", if cut.is_empty() { "" } else { "…" }),
+            level,
+            excerpt: [text, carets],
+        }
     }
 }
 
-/// The [`Error::Compile`] that reports these diagnostics, in the order of the source.
-pub(super) fn error(source: &str, mut diagnostics: Vec<Diagnostic>) -> Error {
-    diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-    diagnostics.dedup();
-    let mut report = String::new();
-    let mut first_position = None;
-    for Diagnostic { span, message } in diagnostics.iter().take(MAX_SHOWN) {
-        let line = SourceLine::at(source, *span);
-        let column = line.column();
-        first_position.get_or_insert((line.number, column as u32));
-        let (message, cut) = message.split_at(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-        let ellipsis = if cut.is_empty() { "" } else { "…" };
-        let _ = writeln!(report, "line {}, column {column}: {message}{ellipsis}", line.number);
-        let _ = writeln!(report, "{}", line.excerpt(*span));
+/// The first of these in the order of the source, and the number of those that are left out.
+pub(super) fn first_of(
+    source: &SourceText,
+    mut all: Vec<RawDiagnostic>,
+    level: &'static str,
+) -> (Vec<Diagnostic>, usize) {
+    all.sort_by_key(|diagnostic| diagnostic.span.start);
+    all.dedup();
+    let first = all.iter().take(MAX_SHOWN).map(|diagnostic| diagnostic.locate(source, level));
+    (first.collect(), all.len().saturating_sub(MAX_SHOWN))
+}
+
+/// The [`Error::Compile`] that reports these errors.
+pub(super) fn error(source: &SourceText, errors: Vec<RawDiagnostic>) -> Error {
+    let (diagnostics, left_out) = first_of(source, errors, "error");
+    let show = |diagnostic: &Diagnostic| match diagnostic {
+        Diagnostic { file, line, column, message, excerpt: [text, carets], .. }
+            if file.is_empty() =>
+        {
+            format!("line {line}, column {column}: {message}\n    {text}\n    {carets}\n")
+        }
+        _ => format!("{diagnostic}\n\n"),
+    };
+    let mut report: String = diagnostics.iter().map(show).collect();
+    if left_out > 0 {
+        report += &format!("and {left_out} more");
     }
-    if diagnostics.len() > MAX_SHOWN {
-        let _ = write!(report, "and {} more", diagnostics.len() - MAX_SHOWN);
-    }
-    let (line, column) = first_position.unwrap_or((1, 1));
-    Error::Compile { line, column, report: report.trim_end().into() }
+    let (line, column) = diagnostics.first().map_or((1, 1), |first| (first.line, first.column));
+    Error::Compile { line, column, report: report.trim_end().into(), diagnostics }
 }
 
 /// A "did you mean" to end a message about an unknown `word`, if some known name is close to it.

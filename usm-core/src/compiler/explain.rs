@@ -20,6 +20,26 @@ use super::diagnostic::LoweredDiagnostic;
 use super::edits::Output;
 use super::program::Program;
 
+/// Describes an error from naga's parser.
+pub(super) fn parse_error(error: &naga::front::wgsl::ParseError) -> LoweredDiagnostic {
+    let message = error.message();
+    // For a wrong type, naga points first at where the value was declared, and then at its use.
+    if let Some((used, _)) = error.labels().find(|(_, label)| label.ends_with("` is required here"))
+        && let Some(expected) = message.split('`').nth(1)
+    {
+        let is_number = expected.starts_with("vec") || ["f32", "i32", "u32"].contains(&expected);
+        let advice = format!("; WGSL converts no number by itself, so write `{expected}(..)`");
+        let message = format!("{message}{}", if is_number { &advice } else { "" });
+        return LoweredDiagnostic { spans: vec![used], message };
+    }
+    let labels = error.labels().map(|label| label.1).filter(|label| !message.contains(label));
+    let parts: Vec<_> = [message].into_iter().chain(labels).chain(error.notes()).collect();
+    LoweredDiagnostic {
+        spans: error.labels().map(|label| label.0).collect(),
+        message: parts.join("; "),
+    }
+}
+
 /// Describes an error from naga's validator.
 pub(super) fn validation_error(
     error: &naga::WithSpan<ValidationError>,
@@ -203,14 +223,17 @@ pub(super) fn without_generated_names(message: &str, program: &Program) -> Strin
     for part in parts {
         let name_len = part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(part.len());
         let (name, rest) = part.split_at(name_len);
-        let handle = name
-            .strip_prefix('T')
-            .and_then(|n| program.analysis.types.handles.get(n.parse::<usize>().ok()?));
-        text += match handle {
-            Some(handle) => &handle.spelling,
-            None if name.starts_with("entry") || name == "main" => &program.name,
-            None => "this path",
-        };
+        let types = &program.analysis.types;
+        let numbered = |prefix: char| name.strip_prefix(prefix)?.parse::<usize>().ok();
+        if let Some(handle) = numbered('T').and_then(|n| types.handles.get(n)) {
+            text += &handle.spelling;
+        } else if let Some(id) = numbered('V').and_then(|n| types.plain.ids().nth(n)) {
+            text += &types.plain.name(id);
+        } else if name.starts_with("entry") || name == "main" {
+            text += &program.name;
+        } else {
+            text += "this path";
+        }
         text += rest;
     }
     text

@@ -1,30 +1,11 @@
-//! How a failed check in a running kernel becomes an [`Error::Fault`].
+//! How a failed check in a running kernel becomes an [`Error::Fault`](crate::Error::Fault).
 //!
 //! A GPU thread cannot panic. When a check fails, the thread reads zero, stores nothing and goes on,
-//! and when it ends it writes its fault into four words of a buffer. To keep that small, the place in
-//! the source is given as a *site*: the index of the operation, whose span the [`Program`] knows.
+//! and when it ends it writes its fault into its run's [report](super::report). To keep that small, the
+//! place in the source is given as a *site*: the index of the operation, whose span the program knows.
 
-use super::diagnostic::SourceLine;
-use super::program::Program;
-use crate::Error;
-
-/// The report of one run: its flags, `site * 8 + cause`, an index, and a length.
-pub(crate) type FaultWords = [u32; 4];
-
-/// Flag: the other three words hold a fault.
-pub(crate) const REPORTED: u32 = 1;
-/// Flag: some thread failed its [bounds pre-pass](super::prepass), and waits for the second dispatch.
-pub(super) const DEFERRED: u32 = 2;
-
-/// The factor of the site in the second word. It must exceed every [`FaultCause`].
-const SITE_FACTOR: usize = 8;
-
-/// Where an operation is in the source.
-pub(crate) struct FaultSite {
-    pub line: u32,
-    /// Its text, on one line.
-    pub path: String,
-}
+/// The factor of the site in a fault's code. It must exceed every [`FaultCause`], and `prelude.wgsl` has it too.
+pub(super) const SITE_FACTOR: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) enum FaultCause {
@@ -42,10 +23,13 @@ pub(super) enum FaultCause {
     Overflow,
     /// The driver ended a loop early.
     LoopCap,
+    /// A list was copied as an array of another length.
+    Length,
+    Assert,
 }
 
 impl FaultCause {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 9] = [
         Self::Index,
         Self::Absent,
         Self::Variant,
@@ -53,52 +37,21 @@ impl FaultCause {
         Self::Slice,
         Self::Overflow,
         Self::LoopCap,
+        Self::Length,
+        Self::Assert,
     ];
 
-    /// The WGSL for the second of the [`FaultWords`], in a function that has a parameter `site`.
+    /// The WGSL for a fault's code, in a function that has a parameter `site`.
     pub fn code(self) -> String {
-        format!("site * {SITE_FACTOR}u + {}u", self as u32)
-    }
-}
-
-impl Program {
-    /// The error for a fault that a run of this program reported.
-    pub(crate) fn fault(&self, [_, code, index, length]: FaultWords) -> Error {
-        let kernel = self.name.clone();
-        let cause = match FaultCause::ALL.get(code as usize % SITE_FACTOR) {
-            Some(FaultCause::Index) if index.cast_signed() < 0 => {
-                format!(
-                    "index {index} (or index {}, if it is an `i32`) is out of range for length {length}",
-                    index.cast_signed()
-                )
-            }
-            Some(FaultCause::Index) => format!("index {index} is out of range for length {length}"),
-            Some(FaultCause::Absent) => "the `Option` is `None`".into(),
-            Some(FaultCause::Variant) => {
-                format!("the enum holds another variant, with tag {index}")
-            }
-            Some(FaultCause::Unset) => "the handle was never set".into(),
-            Some(FaultCause::Slice) => format!(
-                "the slice from index {index} has a step of 0, or leaves its list of length {length}"
-            ),
-            Some(FaultCause::Overflow) => "the number does not fit in 32 bits".into(),
-            Some(FaultCause::LoopCap) | None => {
-                return Error::device(format!(
-                    "kernel `{kernel}` ran more than 65,535 loop iterations in one thread, where this driver \
-                     ({}) ends loops without a word, so its results are wrong; use the lavapipe of Mesa 26 \
-                     or later, such as conda-forge's `mesa-lavapipe`",
-                    self.target.loop_capping_driver.as_deref().unwrap_or("unknown")
-                ));
-            }
-        };
-        let FaultSite { line, path } = self.site(code as usize / SITE_FACTOR);
-        Error::Fault { kernel, line, path, index, length, cause }
+        self.code_at("site")
     }
 
-    /// Where operation `op` is in the source.
-    pub(crate) fn site(&self, op: usize) -> FaultSite {
-        let span = self.analysis.ops.get(op).map(|op| op.span).unwrap_or_default();
-        let words: Vec<_> = span.of(&self.source).split_whitespace().collect();
-        FaultSite { line: SourceLine::at(&self.source, span).number, path: words.join(" ") }
+    /// The same for the site that an expression gives.
+    pub fn code_at(self, site: &str) -> String {
+        format!("{site} * {SITE_FACTOR}u + {}u", self as u32)
+    }
+
+    pub fn of_code(code: u32) -> Option<Self> {
+        Self::ALL.get(code as usize % SITE_FACTOR).copied()
     }
 }

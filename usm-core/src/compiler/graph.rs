@@ -10,6 +10,7 @@
 //! return row[i];
 //! ```
 
+use super::plain::PlainId;
 use super::syntax::TextRange;
 use super::types::PathType;
 use crate::path::StepKind;
@@ -37,7 +38,7 @@ pub(super) enum Move {
     /// A step of a path. An index applies to a vector or a matrix too, and a range is the `slice` built-in.
     Step(StepKind),
     /// From an enum that has no payloads to its tag, which is a number that a kernel may store to.
-    PlainTag,
+    BareTag,
     /// From the result of `find`, a list of one element or none, to an `Option`.
     Found,
 }
@@ -54,10 +55,15 @@ pub(super) enum Action {
     /// Of a `usize` or an `isize`: 1 if it is too large for 32 bits, -1 if too small, and else 0.
     Excess(NumberType),
     Store(NumberType),
+    /// Of a whole record, or of a number that a `Value` holds as words.
+    LoadValue(PlainId),
+    StoreValue(PlainId),
     /// An atomic built-in, by name.
     Atomic(&'static str, NumberType),
     /// A function that calls other operations. This is its text, from the parameters on.
     Composite(String),
+    /// It has no function, and only gives a site to a check or a `print` that is written in line.
+    Site,
 }
 
 /// One use of a handle in the source. A fault names it by its position among all operations.

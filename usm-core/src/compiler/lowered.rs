@@ -117,4 +117,6 @@ pub(crate) struct Writes {
     pub first_store: Option<usize>,
     /// Their segments belong to the plan of [`ArgumentRoot::ty`](crate::path::ArgumentRoot::ty).
     pub columns: Vec<Column>,
+    /// Whether it may change the variant of an enum with payloads, or of an `Option`.
+    pub stores_variants: bool,
 }

@@ -17,9 +17,10 @@
 //! that describes one.
 //!
 //! [`Program::new`] runs once for a source:
-//! 1. [`syntax`] parses it.
+//! 1. [`syntax`] parses each file of the [`source`].
 //! 2. [`analysis`] checks it against the [`types`] of the arguments. It records each use of a handle
-//!    as an operation in a flow [`graph`], and the text that replaces it in [`edits`].
+//!    as an operation in a flow [`graph`], and the text that replaces it in [`edits`]. A `Value` has
+//!    one of the [`plain`] types. Where it needs the type of one of WGSL's own expressions, [`infer`] asks naga.
 //!
 //! [`Program::lower`] runs once for each [`SpecializationKey`](crate::path::SpecializationKey), since
 //! the code for a step depends on whether an argument is a box, a view or an inline value:
@@ -28,7 +29,8 @@
 //! 4. [`emit`] writes the operations' functions, the bindings and the entry points.
 //! 5. [`validate`] has naga check the result, and [`explain`] rewords naga's errors for the user.
 //!
-//! A check that fails while a kernel runs is a [`fault`].
+//! A check that fails while a kernel runs is a [`fault`]. It reaches the host in the run's [`report`], as do
+//! the values of a [`format`](mod@format) that is printed.
 
 mod address_emitter;
 mod analysis;
@@ -39,13 +41,18 @@ mod edits;
 mod emit;
 mod explain;
 mod fault;
+mod format;
 mod graph;
 mod handle_target;
+mod infer;
 mod interface;
 mod lowered;
+mod plain;
 pub(crate) mod prepass;
 mod program;
+pub(crate) mod report;
 mod solve;
+mod source;
 mod syntax;
 mod target;
 mod types;
@@ -54,9 +61,10 @@ mod validate;
 // The runtime picks a pipeline by these, and need not know that they describe paths.
 pub(crate) use crate::path::{MemorySource, SpecializationKey};
 pub(crate) use analysis::MAIN;
-pub(crate) use compile::{lower_for_any_device, with_deep_stack};
-pub(crate) use fault::{FaultSite, FaultWords, REPORTED};
+pub(crate) use compile::{for_any_device, lower_for_whole_boxes, with_deep_stack};
 pub(crate) use lowered::*;
 pub(crate) use program::Program;
+pub(crate) use report::FaultSite;
+pub(crate) use source::{HostConstant, SourceText};
 pub use target::Optimisations;
 pub(crate) use target::{CompileGoal, EntryKind, Target};

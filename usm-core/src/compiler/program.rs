@@ -1,7 +1,10 @@
 //! The result of the compiler's first half, which the second half lowers for each call.
 
 use super::analysis::Analysis;
+use super::diagnostic;
+use super::source::SourceText;
 use super::target::{EntryKind, Target};
+use crate::Diagnostic;
 use crate::schema::Ty;
 
 /// A source that has been parsed, and checked against the types of its arguments.
@@ -11,9 +14,11 @@ pub(crate) struct Program {
     pub arguments: Vec<Ty>,
     /// The bind group that holds usm's bindings.
     pub group: u32,
+    /// Whether it is one of usm's own kernels.
+    pub is_own: bool,
     /// Whether it is for the application's own pipeline.
     pub(super) is_shader: bool,
-    pub(super) source: String,
+    pub(super) source: SourceText,
     pub target: Target,
     pub(super) analysis: Analysis,
 }
@@ -21,6 +26,17 @@ pub(crate) struct Program {
 impl Program {
     pub fn entry_kinds(&self) -> impl Iterator<Item = EntryKind> {
         self.analysis.entries.iter().map(|entry| entry.kind)
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        diagnostic::first_of(&self.source, self.analysis.warnings.clone(), "warning").0
+    }
+
+    /// The same, which are also sent to the `log` crate.
+    pub fn log_warnings(&self) -> Vec<Diagnostic> {
+        let warnings = self.warnings();
+        warnings.iter().for_each(|warning| log::warn!(target: "usm", "{warning}"));
+        warnings
     }
 
     /// Whether it needs the fault buffer. Render stages are read-only, so they report nothing.

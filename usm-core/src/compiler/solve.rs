@@ -20,10 +20,11 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address_emitter::AddressEmitter;
-use super::diagnostic::{self, Diagnostic};
+use super::diagnostic::{self, RawDiagnostic};
 use super::emit::ShaderMemory;
 use super::graph::{Action, FlowEdge, FlowGraph, FlowNode, Move, Operation};
 use super::handle_target::{HandleTarget, TargetKey};
+use super::plain::PlainId;
 use super::program::Program;
 use crate::Result;
 use crate::path::{SpecializationKey, Step};
@@ -219,8 +220,14 @@ impl Solver<'_> {
     fn give(&mut self, operation: usize, from: Option<TargetId>) -> Result<Option<TargetId>> {
         let is_new = self.points_to.inputs[operation].insert(from);
         let operation = &self.program.analysis.ops[operation];
-        let Action::Move(movement) = operation.action else { return Ok(None) };
         let target = from.map(|id| &self.points_to.targets[id]);
+        if let (Action::LoadValue(id) | Action::StoreValue(id), Some(target)) =
+            (&operation.action, target)
+            && is_new
+        {
+            check_value(self.program, operation, target, *id)?;
+        }
+        let Action::Move(movement) = operation.action else { return Ok(None) };
         if is_new
             && let Move::Step(Step::Field(position)) = movement
             && let Some(target) = target
@@ -250,6 +257,26 @@ impl Solver<'_> {
     }
 }
 
+/// Refuses to copy or store a part that is not the plain type which the analysis took it for.
+fn check_value(
+    program: &Program,
+    operation: &Operation,
+    target: &HandleTarget,
+    id: PlainId,
+) -> Result<()> {
+    let (ty, plain) = (target.place.ty(), &program.analysis.types.plain);
+    let message = if target.traits.is_found {
+        "the result of `find` is not a value; go on to its `.value`".into()
+    } else if plain.describes(id, ty) {
+        return Ok(());
+    } else {
+        let problem =
+            if ty.is_plain() { "has other parts than" } else { "is not plain, and so is no" };
+        format!("this may be a `{}`, which {problem} `{}`", ty.rust(), plain.name(id))
+    };
+    Err(diagnostic::error(&program.source, vec![RawDiagnostic::new(operation.span, message)]))
+}
+
 /// Refuses a field whose type is not the one that the source was checked with.
 ///
 /// Two Rust types that kernels spell alike can differ in a field: `[T; 3]` is a vector if `T` is `f32`,
@@ -275,5 +302,5 @@ fn check_field(
          `{ty}`; give the two different types, or pass them to different kernels",
         ty.rust(),
     );
-    Err(diagnostic::error(&program.source, vec![Diagnostic::new(operation.span, message)]))
+    Err(diagnostic::error(&program.source, vec![RawDiagnostic::new(operation.span, message)]))
 }

@@ -6,7 +6,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::schema::{NumberType, RecordKind, RecordType, Ty, TypeKind};
+use super::plain::{MaybePlain, PlainTypes};
+use crate::schema::{NumberType, RecordKind, RecordType, Ty, TypeFlags, TypeKind};
 use crate::{Error, Result};
 
 /// The type of a path, or of one step of it.
@@ -43,6 +44,14 @@ pub(super) struct HandleType {
     pub shape: HandleShape,
 }
 
+/// What a name such as `Shape_Disc` stands for.
+#[derive(Clone, Copy)]
+pub(super) struct VariantConstant {
+    /// The enum's name.
+    pub owner: &'static str,
+    pub tag: u32,
+}
+
 /// The types of handle that one source can name.
 #[derive(Default)]
 pub(super) struct HandleTypes {
@@ -51,17 +60,32 @@ pub(super) struct HandleTypes {
     by_spelling: FxHashMap<String, usize>,
     /// For the name of each struct and enum, its path in Rust. Two types must not share a name.
     pub records: FxHashMap<&'static str, &'static str>,
-    /// The tag that each name such as `Shape_Disc` stands for; `None` if it could mean two tags.
-    pub constants: FxHashMap<String, Option<u32>>,
+    /// `None` for a name that could mean two tags.
+    pub constants: FxHashMap<String, Option<VariantConstant>>,
+    /// For the spelling of each transparent struct, the type of its field.
+    transparent: FxHashMap<String, PathType>,
+    /// A plain Rust type for each `Option` that has one. The spelling does not give the length of an array.
+    plain_options: FxHashMap<PathType, Ty>,
+    pub plain: PlainTypes,
 }
 
 impl HandleTypes {
     /// Declares every record that the arguments can reach. Fails if two have the same name.
-    pub fn new(arguments: &[Ty]) -> Result<Self> {
+    pub fn new(arguments: &[Ty], features: wgpu::Features) -> Result<Self> {
         let mut types = Self::default();
+        types.plain.features = features;
         for argument in arguments {
             argument.plan()?;
-            for ty in argument.reachable() {
+            let reachable = argument.reachable();
+            let is_endless = |ty: &&Ty| ty.is(TypeFlags::TRANSPARENT) && !ty.has_spelling();
+            if let Some(ty) = reachable.iter().find(is_endless) {
+                return Err(Error::usage(format!(
+                    "`{}` holds itself with no other struct or enum between, so it cannot be \
+                     `transparent`",
+                    ty.rust()
+                )));
+            }
+            for ty in reachable {
                 if let TypeKind::Record(record) = ty.kind() {
                     types.declare(ty, record)?;
                 }
@@ -73,10 +97,15 @@ impl HandleTypes {
     fn declare(&mut self, ty: Ty, record: &'static RecordType) -> Result<()> {
         let path_type = self.path_type(ty);
         if record.kind == RecordKind::Option {
+            if ty.is_plain() {
+                self.plain_options.entry(path_type).or_insert(ty);
+            }
             return Ok(());
         }
         // Rust types that are declared in different blocks of one function have the same path.
-        if let PathType::Handle(handle) = path_type
+        if ty.is(TypeFlags::TRANSPARENT) {
+            self.transparent.insert(ty.declared_spelling(), path_type);
+        } else if let PathType::Handle(handle) = path_type
             && let HandleShape::Record(first, known) = self.shape(handle)
             && !has_same_fields(known, record)
         {
@@ -97,8 +126,9 @@ impl HandleTypes {
         if record.kind == RecordKind::Enum {
             for (variant, tag) in record.fields.iter().zip(0..) {
                 let name = format!("{}_{}", record.name, variant.name);
-                let constant = self.constants.entry(name).or_insert(Some(tag));
-                if *constant != Some(tag) {
+                let own = VariantConstant { owner: record.name, tag };
+                let constant = self.constants.entry(name).or_insert(Some(own));
+                if constant.is_some_and(|first| first.tag != tag) {
                     *constant = None;
                 }
             }
@@ -108,7 +138,7 @@ impl HandleTypes {
 
     /// How a kernel sees a Rust type.
     pub fn path_type(&mut self, ty: Ty) -> PathType {
-        let ty = ty.pointee();
+        let ty = ty.in_kernels();
         if let Some(number) = ty.number() {
             return PathType::Number(number);
         }
@@ -135,8 +165,52 @@ impl HandleTypes {
         })
     }
 
-    pub fn named(&self, spelling: &str) -> Option<usize> {
-        self.by_spelling.get(spelling).copied()
+    pub fn named(&self, spelling: &str) -> Option<PathType> {
+        let handle = self.by_spelling.get(spelling).copied().map(PathType::Handle);
+        handle.or_else(|| self.transparent.get(spelling).copied())
+    }
+
+    /// The one instance of the generic struct or enum of this name, if there is just one.
+    pub fn only_instance(&self, name: &str) -> Option<PathType> {
+        let is_instance = |&handle: &usize| match self.shape(handle) {
+            HandleShape::Record(_, record) => {
+                record.name == name && record.kind != RecordKind::Variant
+            }
+            _ => false,
+        };
+        let mut instances = (0..self.handles.len()).filter(is_instance);
+        instances.next().filter(|_| instances.next().is_none()).map(PathType::Handle)
+    }
+
+    /// What an index gives, if the type is a list; otherwise the type itself.
+    pub fn element_of(&self, ty: PathType) -> PathType {
+        match ty {
+            PathType::Handle(handle) if let HandleShape::List(element) = self.shape(handle) => {
+                element
+            }
+            other => other,
+        }
+    }
+
+    /// The `Value` of a type, as far as its spelling shows.
+    pub fn plain_type(&mut self, ty: PathType) -> MaybePlain {
+        let handle = match ty {
+            PathType::Number(number) => return Ok(self.plain.number(number)),
+            PathType::Handle(handle) => handle,
+        };
+        match self.shape(handle) {
+            HandleShape::Record(rust, _) => self.plain.of(rust),
+            HandleShape::Option(_) if let Some(&rust) = self.plain_options.get(&ty) => {
+                self.plain.of(rust)
+            }
+            HandleShape::Option(value) => {
+                let value = self.plain_type(value).map_err(|_| "holds what is not")?;
+                self.plain.option(value)
+            }
+            HandleShape::List(_) => {
+                Err("is a list, or an array whose length is not known here".into())
+            }
+        }
     }
 
     pub fn shape(&self, handle: usize) -> HandleShape {

@@ -4,8 +4,8 @@
 
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
-use super::analysis::Analysis;
-use super::diagnostic::{Diagnostic, LoweredDiagnostic, suggestion};
+use super::analysis::{Analysis, BUILT_INS};
+use super::diagnostic::{LoweredDiagnostic, RawDiagnostic, suggestion};
 use super::edits::Output;
 use super::program::Program;
 use super::{driver_limits, explain, interface};
@@ -13,24 +13,24 @@ use super::{driver_limits, explain, interface};
 pub(super) fn validate(
     output: &Output<'_>,
     program: &Program,
-) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
+) -> Result<(naga::Module, ModuleInfo), RawDiagnostic> {
     parse_and_validate(output, program).map_err(|error| trace_to_source(error, output, program))
+}
+
+/// Only the parser's half of [`validate`].
+pub(super) fn parse(output: &Output<'_>, program: &Program) -> Result<naga::Module, RawDiagnostic> {
+    parse_text(output).map_err(|error| trace_to_source(error, output, program))
+}
+
+fn parse_text(output: &Output<'_>) -> Result<naga::Module, LoweredDiagnostic> {
+    naga::front::wgsl::parse_str(&output.text).map_err(|error| explain::parse_error(&error))
 }
 
 fn parse_and_validate(
     output: &Output<'_>,
     program: &Program,
 ) -> Result<(naga::Module, ModuleInfo), LoweredDiagnostic> {
-    let module = naga::front::wgsl::parse_str(&output.text).map_err(|error| {
-        let labels = error.labels().map(|label| label.1);
-        let labels = labels.filter(|label| !error.message().contains(label));
-        let parts: Vec<_> =
-            [error.message()].into_iter().chain(labels).chain(error.notes()).collect();
-        LoweredDiagnostic {
-            spans: error.labels().map(|label| label.0).collect(),
-            message: parts.join("; "),
-        }
-    })?;
+    let module = parse_text(output)?;
     if let Some(span) = interface::find_user_binding(&module, program.group) {
         let message =
             "this group is the one that was given to usm; put your own bindings in another";
@@ -46,7 +46,11 @@ fn parse_and_validate(
     Ok((module, info))
 }
 
-fn trace_to_source(error: LoweredDiagnostic, output: &Output<'_>, program: &Program) -> Diagnostic {
+fn trace_to_source(
+    error: LoweredDiagnostic,
+    output: &Output<'_>,
+    program: &Program,
+) -> RawDiagnostic {
     let Analysis { entries, types, declared, .. } = &program.analysis;
     let ranges = error.spans.iter().filter_map(|span| span.to_range());
     let origins: Vec<_> = ranges.map(|range| output.origin(range)).collect();
@@ -61,8 +65,8 @@ fn trace_to_source(error: LoweredDiagnostic, output: &Output<'_>, program: &Prog
         && let Some(word) = rest.split('`').nth(1)
     {
         let known = types.constants.keys().chain(declared).map(String::as_str);
-        let known = known.chain(types.records.keys().copied());
+        let known = known.chain(types.records.keys().copied()).chain(BUILT_INS);
         message += &suggestion(word, known).unwrap_or_default();
     }
-    Diagnostic::new(span, message)
+    RawDiagnostic::new(span, message)
 }

@@ -82,8 +82,8 @@ fn visit_part<V: RowVisitor>(visitor: &mut V, layout: &PartLayout, at: ByteOffse
     }
 }
 
-/// The variant that an enum's tag selects. A kernel can store any number to the tag of a plain
-/// enum.
+/// The variant that an enum's tag selects. A kernel can store any number to the tag of an enum
+/// with no payloads.
 #[inline]
 pub(super) fn checked_variant(layout: &PartLayout, tag: u32) -> PartResult<usize> {
     let variants = layout.parts.len();

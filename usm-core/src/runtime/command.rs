@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::pipeline::Pipeline;
+use super::profile::Timestamps;
 use super::proof::PassCounter;
 use super::storage::BufferPosition;
 use crate::compiler::prepass::FOLD;
@@ -21,6 +22,8 @@ pub(super) struct Dispatch {
     pub first_uniform: u32,
     /// The number of workgroups along each axis.
     pub groups: [u32; 3],
+    /// In a profile: its position among the batch's dispatches that are timed.
+    pub timed: Option<u32>,
 }
 
 impl Command {
@@ -51,8 +54,10 @@ pub(super) fn encode(
     commands: Vec<Command>,
     encoder: &mut wgpu::CommandEncoder,
     counter: Option<&PassCounter>,
+    timestamps: Option<&Timestamps>,
 ) -> u32 {
-    let share_a_pass = |a: &Command, b: &Command| a.as_dispatch().and(b.as_dispatch()).is_some();
+    let may_share = |command: &Command| command.as_dispatch().is_some_and(|it| it.timed.is_none());
+    let share_a_pass = |a: &Command, b: &Command| may_share(a) && may_share(b);
     let mut counted_passes = 0;
     for series in commands.chunk_by(share_a_pass) {
         match &series[0] {
@@ -66,8 +71,11 @@ pub(super) fn encode(
             Command::Clear { start, words } => {
                 encoder.clear_buffer(&start.buffer, 4 * start.word, Some(4 * words));
             }
-            Command::Dispatch(_) => {
-                let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+            Command::Dispatch(first) => {
+                let timestamp_writes =
+                    timestamps.zip(first.timed).map(|(all, n)| all.of_dispatch(n));
+                let pass = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+                let mut pass = encoder.begin_compute_pass(&pass);
                 for dispatch in series.iter().filter_map(Command::as_dispatch) {
                     dispatch.encode(&mut pass);
                 }

@@ -14,6 +14,7 @@ use super::capabilities::{self, Sizes};
 use super::driver::{CAN_BLOCK, Driver};
 use super::faults::{BoxId, RunInfo};
 use super::pipeline::{CompiledKernel, OwnKernelKey};
+use super::profile::Tally;
 use super::queue::Queue;
 use super::staging::StagingPool;
 use super::storage::{AccessPattern, Storage, WindowRegistry};
@@ -166,6 +167,11 @@ impl Context {
         if id.is_watched() {
             self.queue.lock().collect_faults();
         }
+    }
+
+    /// Starts to count and time runs. See [`super::profile`].
+    pub fn start_profile(&self) -> Result<Arc<Mutex<Tally>>> {
+        self.queue.lock().start_profile(&self.driver)
     }
 
     /// A place for the faults of a run that the application will submit. For a shader's bind group,

@@ -10,6 +10,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
@@ -46,6 +47,9 @@ pub(crate) struct Driver {
     pub device: Guarded<wgpu::Device>,
     pub queue: Guarded<wgpu::Queue>,
     pub limits: wgpu::Limits,
+    /// How often a call has waited for the device, and how many modules it has compiled. Profiles read these.
+    pub waits: AtomicU64,
+    pub compiles: AtomicU64,
     is_opengl: bool,
     fatal_error: OnceLock<Error>,
 }
@@ -57,8 +61,14 @@ impl Driver {
             is_opengl: opengl::note_backend(device.adapter_info().backend),
             device: device.into(),
             queue: queue.into(),
+            waits: 0.into(),
+            compiles: 0.into(),
             fatal_error: OnceLock::new(),
         }
+    }
+
+    pub fn count_wait(&self) {
+        self.waits.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Fails if there has been a fatal error.

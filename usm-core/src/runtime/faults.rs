@@ -21,10 +21,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Result;
-use crate::compiler::{FaultWords, Program, REPORTED};
-
-/// The number of words in which one run reports its fault.
-pub(super) const FAULT_WORDS: u32 = (size_of::<FaultWords>() / 4) as u32;
+use crate::compiler::Program;
+use crate::compiler::report::{CODE_WORD, REPORTED};
 
 /// With this many faults unreported, a new one only adds its boxes to an earlier one.
 const MAX_FAULTS: usize = 256;
@@ -64,7 +62,7 @@ fn this_thread() -> Weak<()> {
 /// What is needed to report a fault of a run, and to pass faults on through it.
 #[derive(Clone)]
 pub(crate) struct RunInfo {
-    program: Arc<Program>,
+    pub(super) program: Arc<Program>,
     /// The thread that started the run.
     thread: Weak<()>,
     boxes: SmallVec<[WeakBoxId; 4]>,
@@ -146,7 +144,8 @@ struct MarkedBox {
 
 struct LoggedFault {
     run: RunInfo,
-    words: FaultWords,
+    /// The part of the run's report that holds it.
+    words: Vec<u32>,
     /// The boxes whose contents it may have spoilt.
     marked: FxHashMap<BoxKey, MarkedBox>,
     /// True until the next read. Till then, the same fault in an equal run is not logged again.
@@ -175,9 +174,8 @@ impl LoggedFault {
         }
     }
 
-    fn absorbs(&self, run: &RunInfo, words: FaultWords) -> bool {
-        // The second word says where in the source the fault was, and of what kind.
-        self.absorbs_repeats && self.words[1] == words[1] && self.run == *run
+    fn absorbs(&self, run: &RunInfo, words: &[u32]) -> bool {
+        self.absorbs_repeats && self.words[CODE_WORD] == words[CODE_WORD] && self.run == *run
     }
 }
 
@@ -188,8 +186,8 @@ pub(crate) struct FaultLog {
 }
 
 impl FaultLog {
-    /// Logs the fault in a run's words, if they hold one.
-    pub fn add(&mut self, run: &RunInfo, words: FaultWords, batch: u64) {
+    /// Logs the fault in a run's report, if that holds one.
+    pub fn add(&mut self, run: &RunInfo, words: &[u32], batch: u64) {
         if words[0] & REPORTED == 0 || self.faults.iter().any(|old| old.absorbs(run, words)) {
             return;
         }
@@ -201,6 +199,7 @@ impl FaultLog {
             return;
         }
         let marked = FxHashMap::default();
+        let words = words[..run.program.fault_words() as usize].to_vec();
         let mut fault = LoggedFault { run: run.clone(), words, marked, absorbs_repeats: true };
         fault.mark_all(&run.boxes, batch);
         self.faults.push(fault);
@@ -297,6 +296,6 @@ impl FaultLog {
     fn report_first(&mut self, matches: impl Fn(&LoggedFault) -> bool) -> Result<()> {
         let Some(index) = self.faults.iter().position(matches) else { return Ok(()) };
         let fault = self.faults.remove(index);
-        Err(fault.run.program.fault(fault.words))
+        Err(fault.run.program.fault(&fault.words))
     }
 }

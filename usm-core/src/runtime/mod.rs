@@ -30,7 +30,8 @@
 //! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`] |
 //! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`], [`wait`] |
 //! | uploads and downloads | [`transfer`] |
-//! | faults | [`faults`], [`watch`] |
+//! | faults and printed lines | [`faults`], [`watch`], [`print`](mod@print) |
+//! | times | [`profile`] |
 //! | commands for the application's encoder | [`record`] |
 //!
 //! # Waiting
@@ -74,6 +75,8 @@ pub(crate) mod grid;
 pub(crate) mod open;
 pub(crate) mod opengl;
 mod pipeline;
+mod print;
+mod profile;
 mod proof;
 mod queue;
 mod record;
@@ -91,6 +94,8 @@ pub(crate) use driver::{CAN_BLOCK, may_block};
 pub(crate) use faults::{BoxId, RunInfo};
 pub(crate) use footprint::{Footprint, ShortCopy};
 pub(crate) use pipeline::{CompiledKernel, Module, OwnKernelKey, Pipeline};
+pub use profile::KernelProfile;
+pub(crate) use profile::Tally;
 pub(crate) use storage::{AccessPattern, Storage, Window};
 
 pub(crate) use transfer::{Download, Fetch, UploadParts, Uploader};

@@ -29,12 +29,14 @@ pub(crate) async fn best_adapter() -> Result<wgpu::Adapter> {
     })
 }
 
-/// Opens a device with the adapter's full limits, and those of its features that kernels and uploads can use.
+/// Opens a device with the adapter's full limits, and those of its features that usm can use.
 pub(crate) async fn open(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue)> {
     use wgpu::Features;
     let mut wanted = Features::SHADER_F16
         | Features::SHADER_F64
+        | Features::SHADER_FLOAT32_ATOMIC
         | Features::SHADER_INT64
+        | Features::TIMESTAMP_QUERY
         | Features::SUBGROUP
         | Features::SUBGROUP_BARRIER;
     wanted.set(Features::MAPPABLE_PRIMARY_BUFFERS, is_unified(&adapter.get_info()));

@@ -9,6 +9,7 @@
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -69,6 +70,7 @@ impl Module {
             entries.push(entry(number, storage(binding.writable), false, binding.bytes));
         }
 
+        driver.compiles.fetch_add(1, Ordering::Relaxed);
         driver.guard(&format!("compiling `{name}`"), || {
             let layout = wgpu::BindGroupLayoutDescriptor { label: Some(name), entries: &entries };
             let layout = driver.device.create_bind_group_layout(&layout);

@@ -29,6 +29,7 @@ impl Context {
         for task in work.tasks {
             match task {
                 Task::Run(mut run) => {
+                    self.queue.lock().profiles.count(&run.info.program, run.is_last, false);
                     let faults = self.watch(run.info, None)?;
                     tokens.push(faults.token);
                     run.pipeline.set_fault_word(&mut run.uniforms, faults.word);
@@ -41,6 +42,7 @@ impl Context {
                         bind_group,
                         first_uniform: 0,
                         groups: run.groups,
+                        timed: None,
                     }));
                 }
                 Task::Command(command) => commands.push(command),
@@ -50,7 +52,7 @@ impl Context {
         self.push(batched)?;
         self.flush()?;
         self.driver.guard("recording", || {
-            command::encode(commands, encoder, None);
+            command::encode(commands, encoder, None, None);
             encoder.on_submitted_work_done(move || drop(tokens));
         })
     }

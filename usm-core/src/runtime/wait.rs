@@ -21,9 +21,12 @@ use std::sync::atomic::Ordering;
 use std::task::{self, Poll, Waker};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::context::Context;
-use super::driver::may_block;
+use super::driver::{CAN_BLOCK, may_block};
 use super::faults::BoxId;
+use super::profile::Tally;
 use super::queue::Queue;
 use super::submission::Submission;
 use super::work::Work;
@@ -88,7 +91,7 @@ impl Context {
         self.wait_for_result(&submission)
     }
 
-    /// As [`wait_for`](Self::wait_for), when the host has nothing else to do: it polls before it sleeps.
+    /// As [`block_until_retired`](Self::block_until_retired), when the host has nothing else to do: it polls before it sleeps.
     pub(super) fn wait_for_result(&self, submission: &Submission) -> Result<()> {
         if self.busy_polls {
             let start = Instant::now();
@@ -105,7 +108,7 @@ impl Context {
         if self.is_known_retired(submission) {
             self.driver.check()
         } else {
-            self.wait_for(submission)
+            self.block_until_retired(submission)
         }
     }
 
@@ -120,9 +123,17 @@ impl Context {
     pub async fn wait_for_all(&self) -> Result<()> {
         let mut work = Work::default();
         work.collect_faults();
+        self.driver.count_wait();
         let submission = self.submit_read(work)?;
         self.completed(&submission).await?;
         self.queue.lock().faults.report_for_thread()
+    }
+
+    /// Counts no more runs in a profile, and waits for the times of those that it has.
+    pub async fn end_profile(&self, tally: &Arc<Mutex<Tally>>) -> Result<()> {
+        self.queue.lock().profiles.end(tally);
+        let submission = self.submit(Work::default())?;
+        self.completed(&submission).await
     }
 
     /// Whether `submission` and all before it are retired. It never waits, and so says no while another
@@ -139,8 +150,16 @@ impl Context {
         self.last_retired.load(Ordering::Acquire) >= submission.batch
     }
 
+    /// A wait that only bounds memory or the work in flight. A profile counts it.
+    pub(super) fn wait_for(&self, submission: &Submission) -> Result<()> {
+        if !self.is_known_retired(submission) {
+            self.driver.count_wait();
+        }
+        self.block_until_retired(submission)
+    }
+
     /// Blocks until `submission` and all before it are retired.
-    pub fn wait_for(&self, submission: &Submission) -> Result<()> {
+    pub fn block_until_retired(&self, submission: &Submission) -> Result<()> {
         for round in 1u32.. {
             self.retire_finished(&mut self.queue.lock())?;
             if self.is_known_retired(submission) {
@@ -187,5 +206,16 @@ impl Context {
         queue.retire_finished(&self.driver)?;
         self.last_retired.store(queue.last_retired(), Ordering::Release);
         Ok(())
+    }
+}
+
+/// Lines that a kernel has printed are not lost if the program never reads or waits again.
+impl Drop for Context {
+    fn drop(&mut self) {
+        if CAN_BLOCK && self.queue.get_mut().may_print() {
+            let mut work = Work::default();
+            work.collect_faults();
+            let _lost = self.submit(work).and_then(|last| self.block_until_retired(&last));
+        }
     }
 }

@@ -19,18 +19,18 @@ use rustc_hash::FxHashMap;
 use wgpu::BufferUsages;
 
 use super::driver::{Buffer, Driver};
-use super::faults::{FAULT_WORDS, FaultLog, RunInfo};
+use super::faults::{FaultLog, RunInfo};
+use super::print::Printer;
 use crate::Result;
+use crate::compiler::report::FAULT_WORDS;
 
-const WATCHES_PER_BLOCK: usize = 1024;
-
-/// The words that this many watches take.
-fn words_of(watches: usize) -> u32 {
-    FAULT_WORDS * watches as u32
-}
+/// The size of a block, unless it is for one watch that needs more.
+const BLOCK_WORDS: u32 = 1024 * FAULT_WORDS;
 
 struct Watch {
     run: RunInfo,
+    /// Where its report starts in its block.
+    word: u32,
     /// Alive while the run may yet happen: held by the encoders that it was recorded in, or by its shader.
     token: Weak<()>,
     /// Set by `Shader::bind_group`. wgpu never reports that a bind group was dropped, so it is watched
@@ -49,12 +49,8 @@ struct WatchBlock {
     buffer: Buffer,
     /// `None` for one that has ended. Its words are never reused, since a bind group may outlive it.
     watches: Vec<Option<Watch>>,
-}
-
-impl WatchBlock {
-    fn is_full(&self) -> bool {
-        self.watches.len() == WATCHES_PER_BLOCK
-    }
+    /// The words that those have taken.
+    words: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -71,10 +67,11 @@ pub(crate) struct FaultSlot {
     pub(super) token: Arc<()>,
 }
 
-/// A block that a batch collects, with the number of watches that it had then.
+/// A block that a batch collects, with the number of watches and of words that it had then.
 struct CollectedBlock {
     block: u64,
     watches: usize,
+    words: u32,
 }
 
 /// The watches that one batch collects.
@@ -87,7 +84,7 @@ pub(super) struct WatchCollection {
 
 impl WatchCollection {
     pub fn words(&self) -> u32 {
-        self.blocks.iter().map(|collected| words_of(collected.watches)).sum()
+        self.blocks.iter().map(|collected| collected.words).sum()
     }
 }
 
@@ -115,22 +112,30 @@ impl Watches {
         let watch = block.watches[id.index].as_mut().expect("an active watch is in its block");
         let token = watch.token.upgrade().or_else(|| shader.cloned()).unwrap_or_default();
         watch.token = Arc::downgrade(&token);
-        Ok(FaultSlot { buffer: block.buffer.clone(), word: words_of(id.index), token })
+        Ok(FaultSlot { buffer: block.buffer.clone(), word: watch.word, token })
     }
 
     fn add(&mut self, driver: &Driver, run: RunInfo, is_of_bind_group: bool) -> Result<WatchId> {
-        // Only full blocks are removed, so one with room is always the newest.
-        if self.blocks.values().next_back().is_none_or(WatchBlock::is_full) {
+        let words = run.program.report_words();
+        if self.blocks.values().next_back().is_none_or(|newest| newest.words + words > BLOCK_WORDS)
+        {
             let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-            let buffer = driver.buffer(usage, 4 * u64::from(words_of(WATCHES_PER_BLOCK)))?;
-            self.blocks.insert(self.next_block, WatchBlock { buffer, watches: Vec::new() });
+            let buffer = driver.buffer(usage, 4 * u64::from(words.max(BLOCK_WORDS)))?;
+            self.blocks
+                .insert(self.next_block, WatchBlock { buffer, watches: Vec::new(), words: 0 });
             self.next_block += 1;
         }
         let (&number, block) = self.blocks.iter_mut().next_back().expect("a block has room");
         let id = WatchId { block: number, index: block.watches.len() };
         run.set_boxes_watched();
         self.active.insert(run.clone(), id);
-        block.watches.push(Some(Watch { run, token: Weak::new(), is_of_bind_group }));
+        block.watches.push(Some(Watch {
+            run,
+            word: block.words,
+            token: Weak::new(),
+            is_of_bind_group,
+        }));
+        block.words += words;
         Ok(id)
     }
 
@@ -141,7 +146,7 @@ impl Watches {
 
     /// An upper bound on the words of a collection that starts now.
     pub fn words(&self) -> u32 {
-        self.blocks.values().map(|block| words_of(block.watches.len())).sum()
+        self.blocks.values().map(|block| block.words).sum()
     }
 
     /// Decides what a batch collects. For watches that have expired, this is the last time.
@@ -151,7 +156,11 @@ impl Watches {
             return collection;
         }
         for (&number, block) in &self.blocks {
-            collection.blocks.push(CollectedBlock { block: number, watches: block.watches.len() });
+            collection.blocks.push(CollectedBlock {
+                block: number,
+                watches: block.watches.len(),
+                words: block.words,
+            });
         }
         self.active.retain(|_, id| {
             let watch = self.blocks[&id.block].watches[id.index].as_ref();
@@ -175,7 +184,7 @@ impl Watches {
         let mut offset = 4 * u64::from(first_word);
         for collected in &collection.blocks {
             let buffer = &self.blocks[&collected.block].buffer;
-            let bytes = 4 * u64::from(words_of(collected.watches));
+            let bytes = 4 * u64::from(collected.words);
             encoder.copy_buffer_to_buffer(buffer, 0, readback, offset, bytes);
             encoder.clear_buffer(buffer, 0, Some(bytes));
             offset += bytes;
@@ -186,29 +195,33 @@ impl Watches {
     pub fn finish_collection(
         &mut self,
         collection: WatchCollection,
-        words: &[u32],
+        mut words: &[u32],
         faults: &mut FaultLog,
         batch: u64,
     ) {
-        // An earlier batch may have freed a watch, or its whole block, since this one was submitted.
-        let watches = collection.blocks.iter().flat_map(|collected| {
-            let block = self.blocks.get(&collected.block);
-            (0..collected.watches).map(move |index| block?.watches[index].as_ref())
-        });
-        for (watch, words) in watches.clone().zip(words.as_chunks().0) {
-            if let Some(watch) = watch {
-                faults.add(&watch.run, *words, batch);
+        let mut runs = Vec::new();
+        for collected in &collection.blocks {
+            let reports = words.split_off(..collected.words as usize).unwrap_or_default();
+            // An earlier batch may have freed a watch, or its whole block, since this one was submitted.
+            let Some(block) = self.blocks.get(&collected.block) else { continue };
+            for Watch { run, word, .. } in block.watches[..collected.watches].iter().flatten() {
+                let report = &reports[*word as usize..][..run.program.report_words() as usize];
+                faults.add(run, report, batch);
+                Printer::default().print(&run.program, report, true);
+                runs.push(run);
             }
         }
-        faults.propagate_through_all(watches.flatten().map(|watch| &watch.run), batch);
+        faults.propagate_through_all(runs.into_iter(), batch);
 
         for id in collection.expired {
             let block = self.blocks.get_mut(&id.block).expect("a block outlasts its watches");
             block.watches[id.index] = None;
         }
         if !collection.blocks.is_empty() {
+            // Only the newest block is given more watches.
+            let newest = self.next_block - 1;
             self.blocks
-                .retain(|_, block| !block.is_full() || block.watches.iter().any(Option::is_some));
+                .retain(|&n, block| n == newest || block.watches.iter().any(Option::is_some));
         }
     }
 }

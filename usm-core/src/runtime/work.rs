@@ -26,6 +26,8 @@ pub(crate) struct Run {
     pub uniforms: Vec<u32>,
     /// The number of workgroups along each axis.
     pub groups: [u32; 3],
+    /// False if more dispatches follow for the same call, whose count is too large for one.
+    pub is_last: bool,
     pub info: RunInfo,
     /// Set if all that the run does is this copy, so that it may share a dispatch with others.
     pub short_copy: Option<Box<ShortCopy>>,

@@ -1,8 +1,8 @@
 //! Where each field lies within one row of its type.
 //!
 //! A word of a row is either a *value*, which kernels may change, or *structure*: a link, a length,
-//! or a tag that selects a payload. A word is the same one of the two in every variant of an enum,
-//! so that whole columns of values can be copied without looking at the tags.
+//! or the tag of an enum that is not [plain](super::Ty::is_plain). A word is the same one of the two in
+//! every variant of an enum, so that whole columns of values can be copied without looking at the tags.
 //!
 //! ```text
 //! (u8, u16, bool, Vec<u8>, i8)
@@ -24,6 +24,8 @@ pub(crate) struct RowLayout {
     pub offsets: Vec<u64>,
     /// The words that are structure, as sorted ranges.
     pub structure: Vec<Range<u64>>,
+    /// The values that may hold the tag of a plain enum with payloads, or of a plain `Option`, likewise.
+    pub tags: Vec<Range<u64>>,
     pub niche: Option<Niche>,
 }
 
@@ -56,6 +58,11 @@ impl RowLayout {
     /// Whether several rows share a word.
     pub fn is_narrow(&self) -> bool {
         !self.bytes.is_multiple_of(4)
+    }
+
+    /// Whether two values can differ in a length or a variant.
+    pub fn has_shape(&self) -> bool {
+        !self.structure.is_empty() || !self.tags.is_empty()
     }
 
     /// The words that are not structure, in order.

@@ -10,6 +10,7 @@
 //! Pair(f32, f32)     tag                   f32    f32
 //! ```
 
+use std::iter::once;
 use std::ops::Range;
 
 use super::{Niche, RecordKind, RecordType, RowLayout, Ty, TypeKind};
@@ -60,16 +61,16 @@ impl RowLayout {
                 let element = element.row();
                 row.bytes = element.bytes.saturating_mul(*len as u64).min(1 << 48);
                 // A row that large is refused before anything reads its structure.
-                if !element.structure.is_empty() && row.bytes <= ROW_BYTES.max {
+                if element.has_shape() && row.bytes <= ROW_BYTES.max {
                     for index in 0..*len as u64 {
-                        row.include_structure(element, index * element.words());
+                        row.include_shape(element, index * element.words());
                     }
                 }
                 row.bytes = row.bytes.next_multiple_of(4);
             }
             TypeKind::Record(record) if record.is_tagged() => {
                 row.niche = find_niche(ty.bare(), record);
-                row.overlay(record);
+                row.overlay(record, ty.is_plain());
             }
             TypeKind::Record(record) => row.concatenate(record),
         }
@@ -78,23 +79,15 @@ impl RowLayout {
 
     /// Appends words of structure to the row.
     fn push_structure(&mut self, words: u64) {
-        self.mark_structure(self.words()..self.words() + words);
+        let end = self.words();
+        append(&mut self.structure, once(end..end + words));
         self.bytes = (self.words() + words) * 4;
     }
 
-    /// Records that `span` is structure. Spans must be given in the order of their starts.
-    fn mark_structure(&mut self, span: Range<u64>) {
-        match self.structure.last_mut() {
-            Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
-            _ => self.structure.push(span),
-        }
-    }
-
-    /// Records the structure of a part that starts at `word`.
-    fn include_structure(&mut self, part: &Self, word: u64) {
-        for span in shifted(&part.structure, word) {
-            self.mark_structure(span);
-        }
+    /// Records the structure and the tags of a part that starts at `word`, after all parts so far.
+    fn include_shape(&mut self, part: &Self, word: u64) {
+        append(&mut self.structure, shifted(&part.structure, word));
+        append(&mut self.tags, shifted(&part.tags, word));
     }
 
     /// Lays out the fields of a struct one after another.
@@ -109,7 +102,7 @@ impl RowLayout {
             if is_count {
                 self.push_structure(part.words());
             } else {
-                self.include_structure(part, offset / 4);
+                self.include_shape(part, offset / 4);
                 self.bytes = offset + part.bytes;
             }
         }
@@ -118,9 +111,10 @@ impl RowLayout {
 
     /// Lays out an enum or an option: each variant goes at the first word where its values overlap
     /// no other's structure, and its structure no other's values.
-    fn overlay(&mut self, record: &RecordType) {
+    fn overlay(&mut self, record: &RecordType, is_plain: bool) {
         let mut structure: Vec<Range<u64>> = Vec::new();
         let mut values = Vec::new();
+        let mut tags = Vec::new();
         let mut words = 1;
         let tag = self.niche.map_or(0..1, |niche| niche.word.into()..u64::from(niche.word) + 1);
         let niche_variant = self.niche.map(|niche| niche.variant as usize);
@@ -145,7 +139,8 @@ impl RowLayout {
                 .filter(|&at| !overlaps(&own_values, at, &structure))
                 .min()
                 .unwrap_or(words);
-            for (spans, own) in [(&mut structure, &part.structure), (&mut values, &own_values)] {
+            let kinds = [&mut structure, &mut values, &mut tags];
+            for (spans, own) in kinds.into_iter().zip([&part.structure, &own_values, &part.tags]) {
                 spans.extend(shifted(own, at));
                 spans.sort_by_key(|span| (span.start, span.end));
                 spans.dedup();
@@ -153,13 +148,22 @@ impl RowLayout {
             self.offsets[variant] = at * 4;
             words = words.max(at + part.words());
         }
-        if !record.is_plain_enum() && niche_variant.is_none() {
-            self.mark_structure(tag);
+        if !record.has_no_payloads() && niche_variant.is_none() {
+            append(if is_plain { &mut self.tags } else { &mut self.structure }, once(tag));
         }
-        for span in structure {
-            self.mark_structure(span);
-        }
+        append(&mut self.structure, structure);
+        append(&mut self.tags, tags);
         self.bytes = words * 4;
+    }
+}
+
+/// Adds to sorted spans some that start no earlier, in order, and joins those that touch.
+fn append(spans: &mut Vec<Range<u64>>, later: impl IntoIterator<Item = Range<u64>>) {
+    for span in later {
+        match spans.last_mut() {
+            Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
+            _ => spans.push(span),
+        }
     }
 }
 
@@ -191,6 +195,12 @@ mod tests {
         let row = describe::<Shape>().row();
         assert_eq!(row.offsets, [4, 12, 12, 20]);
         assert_eq!(row.structure, [0..3, 5..6]);
+    }
+
+    #[test]
+    fn the_tags_of_plain_options_are_values() {
+        let row = describe::<(Option<Option<u8>>, u32, Option<(Option<u32>, String)>)>().row();
+        assert_eq!((&row.tags[..], &row.structure[..]), (&[0..2, 5..6][..], &[4..5, 7..9][..]));
     }
 
     #[test]

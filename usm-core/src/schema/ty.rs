@@ -26,8 +26,8 @@ bitflags::bitflags! {
         const BORROWED = 1 << 3;
         /// A raw pointer.
         const RAW = 1 << 4;
-        /// Not every bit pattern is valid, so a download must check it: `char`, `String`, a plain
-        /// enum.
+        /// Not every bit pattern is valid, so a download must check it: `char`, `String`, an enum
+        /// with no payloads.
         const CHECKED = 1 << 5;
         /// It can change behind a shared reference.
         const MUTABLE = 1 << 6;
@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const CONVERTED = 1 << 11;
         /// It holds data that stays on the host and whose type may have a lifetime.
         const MAY_BORROW = 1 << 12;
+        /// A struct that kernels see as its one field.
+        const TRANSPARENT = 1 << 13;
     }
 }
 
@@ -73,7 +75,7 @@ pub(crate) struct RecordType {
     pub fields: Vec<Field>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum RecordKind {
     Struct,
     /// A list of keys and a list of values.
@@ -91,7 +93,7 @@ impl RecordType {
     }
 
     /// Whether it is an enum with no payloads, whose tag is a value like any other.
-    pub fn is_plain_enum(&self) -> bool {
+    pub fn has_no_payloads(&self) -> bool {
         self.kind == RecordKind::Enum && self.fields.iter().all(|v| v.ty.parts().is_empty())
     }
 }
@@ -135,7 +137,7 @@ impl TypeInfo {
             TypeKind::Scalar(Scalar::Char) => TypeFlags::CHECKED,
             TypeKind::List(_) => TypeFlags::LINKED | TypeFlags::RESHAPED,
             TypeKind::Link(_) => TypeFlags::LINKED,
-            TypeKind::Record(record) if record.is_plain_enum() => TypeFlags::CHECKED,
+            TypeKind::Record(record) if record.has_no_payloads() => TypeFlags::CHECKED,
             TypeKind::Record(record) if record.is_tagged() => TypeFlags::RESHAPED,
             _ => TypeFlags::empty(),
         };
@@ -147,12 +149,17 @@ impl TypeInfo {
         self
     }
 
+    /// Makes kernels see the struct as its one field.
+    pub fn transparent(self) -> Self {
+        self.with(TypeFlags::TRANSPARENT)
+    }
+
     /// Notes a `skip` field of type `F`, which `is_generic` if it names a parameter of its holder.
     pub fn with_skipped<F>(self, is_generic: bool) -> Self {
         let mut flags = TypeFlags::MADE_LOCALLY;
         flags.set(TypeFlags::SKIPS, size_of::<F>() > 0);
-        // Even an enum that looks plain to kernels then makes and drops fields as its variant
-        // changes.
+        // Even an enum in which kernels see no payloads then makes and drops fields as its
+        // variant changes.
         flags.set(TypeFlags::RESHAPED, matches!(&self.kind, TypeKind::Record(r) if r.is_tagged()));
         self.with(flags).with_hidden::<F>(is_generic)
     }
@@ -318,12 +325,24 @@ impl Ty {
         }
     }
 
-    /// The type as a kernel sees it: bare, and behind every pointer.
+    /// The type without wrappers, behind every pointer.
     pub(crate) fn pointee(self) -> Self {
         match self.bare().kind() {
             TypeKind::Link(to) => to.pointee(),
             _ => self.bare(),
         }
+    }
+
+    /// The type as a kernel sees it: its pointee, or the field of that if it is transparent. The type
+    /// must have [a spelling](Self::has_spelling).
+    pub(crate) fn in_kernels(self) -> Self {
+        let ty = self.pointee();
+        if ty.is(TypeFlags::TRANSPARENT) { ty.parts()[0].in_kernels() } else { ty }
+    }
+
+    /// Whether its row is all there is to it, so that a kernel may copy it and store it whole.
+    pub(crate) fn is_plain(self) -> bool {
+        !self.reaches(TypeFlags::LINKED | TypeFlags::SKIPS)
     }
 
     /// Whether it is a std atomic, or lists of them.

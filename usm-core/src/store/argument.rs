@@ -1,6 +1,7 @@
 //! An argument of a kernel, once it is on the device or small enough for the uniforms.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::binding::{ArgumentWords, written_through};
 use super::path_cache::ResolvedPath;
@@ -49,6 +50,17 @@ impl PreparedArgument<'_> {
     }
 }
 
+/// Tells the boxes whose variants a call may change. The call must have joined the batch or been lent them.
+pub(super) fn note_variant_stores(lowered: &Lowered, arguments: &[PreparedArgument<'_>]) {
+    for (argument, writes) in arguments.iter().zip(&lowered.writes) {
+        if let PreparedArgument::InPlace { raw_box, .. } = argument
+            && writes.stores_variants
+        {
+            raw_box.variant_stores.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+}
+
 /// Fails if the program may store through an argument that will not come back to the host.
 pub(super) fn refuse_lost_stores(
     program: &Program,
@@ -59,9 +71,10 @@ pub(super) fn refuse_lost_stores(
         if let PreparedArgument::Inline { .. } | PreparedArgument::Uploaded(_) = argument
             && let Some(store) = writes.first_store
         {
-            let FaultSite { line, path } = program.site(store);
+            let FaultSite { file, line, path } = program.site(store);
+            let of_file = if file.is_empty() { String::new() } else { format!(" of {file}") };
             return Err(Error::usage(format!(
-                "`{}` stores through `{}` at line {line}, in `{path}`, but that argument is only \
+                "`{}` stores through `{}` at line {line}{of_file}, in `{path}`, but that argument is only \
                  sent, so the result would be lost; pass it as `&mut`, or in a `DeviceBox`",
                 program.name,
                 program.parameter(n)

@@ -257,12 +257,13 @@ impl<'a> Call<'a> {
         if self.subject.is_none() && self.boxes(lowered).any(|(id, _)| id.is_watched()) {
             work.collect_faults();
         }
-        for grid in grids {
+        for (n, grid) in grids.iter().enumerate() {
             work.run(Run {
                 pipeline: pipeline.clone(),
                 windows: self.windows(lowered),
                 uniforms: self.uniforms(lowered, grid),
                 groups: grid.groups,
+                is_last: n + 1 == grids.len(),
                 info: self.run_info(program, lowered),
                 short_copy: self.short_copy.clone().map(Box::new),
             });

@@ -1,5 +1,7 @@
 //! Copying a whole box on the device.
 
+use std::sync::atomic::Ordering;
+
 use super::kernels::copy_words;
 use super::raw_box::RawBox;
 use crate::Result;
@@ -13,6 +15,7 @@ impl RawBox {
             shape: self.shape.clone(),
             allocator: self.allocator.without_free_rows(&self.tables),
             may_be_invalid: self.may_be_invalid().into(),
+            variant_stores: self.variant_stores.load(Ordering::Relaxed).into(),
             ..Self::zeroed(&self.context, self.tables.clone())?
         };
         let (mut work, all) = (Work::default(), self.all_words());

@@ -120,7 +120,7 @@ impl RowMatcher<'_> {
 
 impl RowVisitor for RowMatcher<'_> {
     fn enters(layout: &PartLayout) -> bool {
-        !layout.ty.row().structure.is_empty()
+        layout.ty.row().has_shape()
     }
 
     fn tag(&mut self, layout: &PartLayout, at: ByteOffset) -> PartResult<u32> {

@@ -18,7 +18,7 @@
 //! |---|---|
 //! | `raw_box`, `send`, `upload`, `zeros`, `clone` | a box, and the ways to make one |
 //! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
-//! | `resolver`, `resolve`, `discover`, `repeats` | the stages above |
+//! | `resolver`, `resolve`, `discover`, `repeats`, `variants` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
 //! | `raw_view`, `read`, `write`, `reduce`, `buffers`, `ragged` | the calls on a view |
 //! | `replace`, `allocator`, `compact` | changing the shape of one part |
@@ -60,6 +60,7 @@ mod shader_binding;
 mod shape_cache;
 mod subtree;
 mod upload;
+mod variants;
 mod write;
 mod write_back;
 mod zeros;

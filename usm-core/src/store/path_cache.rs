@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::binding::ArgumentBinding;
+use super::host_rows::HostRows;
 use super::selection::Selection;
 use super::subtree::SubtreeShape;
 use crate::path::{Cursor, Level, Place, Route, ViewPath};
@@ -62,6 +63,14 @@ pub(crate) struct ResolvedPath {
     pub(super) leaves: OnceLock<SelectedLeaves>,
     pub(super) subtree: OnceLock<Arc<SubtreeShape>>,
     pub(super) row_ends: OnceLock<Arc<RowEnds>>,
+    pub(super) variants: Mutex<Option<KnownVariants>>,
+}
+
+/// A subtree's skeleton with the tags of its plain enums. See [`super::variants`].
+pub(super) struct KnownVariants {
+    /// The box's count of calls that may store variants, when these were read.
+    pub stores: u64,
+    pub rows: Arc<HostRows>,
 }
 
 impl ResolvedPath {

@@ -1,7 +1,7 @@
 //! A value on the device, of any type.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -33,6 +33,8 @@ pub(crate) struct RawBox {
     pub(super) is_broken: bool,
     /// Whether the device has written to it, and so may have left invalid text or tags.
     pub(super) may_be_invalid: AtomicBool,
+    /// How many calls since the upload may store [variants](super::variants).
+    pub(super) variant_stores: AtomicU64,
     /// Only for a value that the host holds too.
     pub(super) mirror: Option<Mutex<Mirror>>,
 }
@@ -81,6 +83,7 @@ impl RawBox {
             allocator: RowAllocator::full(&tables),
             is_broken: false,
             may_be_invalid: false.into(),
+            variant_stores: 0.into(),
             mirror: None,
             tables,
         }
@@ -140,6 +143,7 @@ impl RawBox {
         self.allocator = RowAllocator::new(&tables, value.rows.iter().copied());
         self.set_shape(tables, storage, shape);
         self.may_be_invalid = false.into();
+        self.variant_stores = 0.into();
     }
 
     /// Ends a change of shape, and forgets the paths that were resolved for the old one.

@@ -3,15 +3,15 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use super::argument::{PreparedArgument, refuse_lost_stores};
+use super::argument::{PreparedArgument, note_variant_stores, refuse_lost_stores};
 use super::call::{Call, RaggedLaunch};
 use super::raw_view::RawView;
-use crate::compiler::{CompileGoal, EntryKind, Optimisations, Program};
+use crate::compiler::{CompileGoal, EntryKind, Optimisations, Program, SourceText};
 use crate::path::SpecializationKey;
 use crate::runtime::grid::{self, Grids};
 use crate::runtime::{CompiledKernel, Context, Work};
 use crate::schema::{Column, Plan, Ty};
-use crate::{Error, Result};
+use crate::{Diagnostic, Error, Result};
 
 /// A thread of a long `run_ragged` visits this many elements. Finding the first takes several loads in turn,
 /// and the later ones find those in the cache.
@@ -24,6 +24,7 @@ pub(crate) struct RawKernel {
     compiled: CompiledKernel,
     /// The lowered source for arguments that are whole boxes.
     pub wgsl: String,
+    pub warnings: Vec<Diagnostic>,
     uses: Vec<ArgumentUse>,
 }
 
@@ -44,7 +45,7 @@ pub(crate) struct Launch {
 impl RawKernel {
     pub fn new(
         context: &Arc<Context>,
-        source: &str,
+        source: SourceText,
         function: &str,
         types: Vec<Ty>,
     ) -> Result<Self> {
@@ -66,7 +67,8 @@ impl RawKernel {
             Ok(_) | Err(Error::TooLarge { .. }) => {}
             Err(error) => return Err(error),
         }
-        Ok(Self { context: context.clone(), compiled, wgsl, uses })
+        let warnings = compiled.program.log_warnings();
+        Ok(Self { context: context.clone(), compiled, wgsl, warnings, uses })
     }
 
     /// The part of an argument's `whole` plan that the kernel, and a write-back after it, need.
@@ -172,8 +174,10 @@ impl RawKernel {
         let mut work = Work::default();
         call.launch(&mut work, &compiled.program, &pipeline, &launch.grids);
         match encoder {
-            Some(encoder) => context.record(encoder, work, call.storages()),
-            None => context.push(work),
+            Some(encoder) => context.record(encoder, work, call.storages())?,
+            None => context.push(work)?,
         }
+        note_variant_stores(lowered, arguments);
+        Ok(())
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::argument::{PreparedArgument, refuse_lost_stores};
+use super::argument::{PreparedArgument, note_variant_stores, refuse_lost_stores};
 use super::call::Call;
 use super::path_cache::ResolvedPath;
 use super::raw_box::RawBox;
 use super::shader_binding::shader_binding;
-use crate::compiler::{CompileGoal, Program};
+use crate::compiler::{CompileGoal, Program, SourceText};
 use crate::error::Limit;
 use crate::path::{MemorySource, SpecializationKey};
 use crate::runtime::grid::Grid;
@@ -27,13 +27,19 @@ pub(crate) struct RawShader {
 }
 
 impl RawShader {
-    pub fn new(context: &Arc<Context>, source: &str, group: u32, types: Vec<Ty>) -> Result<Self> {
+    pub fn new(
+        context: &Arc<Context>,
+        source: SourceText,
+        group: u32,
+        types: Vec<Ty>,
+    ) -> Result<Self> {
         context.driver.probe()?;
         let max = context.driver.limits.max_bind_groups.into();
         let groups = Limit { max, unit: "bind groups", remedy: "give usm a lower group" };
         groups.check(u64::from(group) + 1, || format!("the device has no group {group}"))?;
         let goal = CompileGoal::Shader { group };
         let program = Program::new(source, types, goal, context.target.clone())?;
+        program.log_warnings();
         let key = SpecializationKey::of_shader(&program.arguments)?;
         Ok(Self {
             context: context.clone(),
@@ -80,6 +86,7 @@ impl RawShader {
         let faults = faults.as_ref().map(|slot| &*slot.buffer);
         let group = module.bind(&context.driver, &uniforms, faults, &windows)?;
         windows.iter().for_each(|window| window.lend_for_good());
+        note_variant_stores(lowered, arguments);
         context.flush()?;
         Ok(group)
     }

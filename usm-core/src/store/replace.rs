@@ -120,7 +120,8 @@ impl RawBox {
         let root = self.upload_rows(value, placement, part)?;
         let region = self.tables.regions[part.table];
         let at = region.location(part.row).address() + part.word * region.pitch();
-        for word in part.ty.row().structure.iter().cloned().flatten() {
+        let row = part.ty.row();
+        for word in row.structure.iter().chain(&row.tags).cloned().flatten() {
             self.shape.update(at + word as u32 * region.pitch(), &[root[word as usize]]);
         }
         let to = Selection::one(Cursor { at, ..cursor }, &level.place, region.pitch());

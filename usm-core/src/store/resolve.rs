@@ -83,6 +83,7 @@ impl Resolver<'_> {
             leaves: OnceLock::new(),
             subtree: OnceLock::new(),
             row_ends: OnceLock::new(),
+            variants: None.into(),
         };
         if let Some(level @ 1..) = resolved.route.levels.iter().rposition(|level| level.can_fail) {
             let selection = self.select_level(&resolved, level, &mut Vec::new()).await?;

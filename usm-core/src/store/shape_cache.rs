@@ -8,7 +8,8 @@
 //! - for a table of lists that all have one length and follow each other, as a grid's rows do, just that
 //!   length and the first start: `[0, 4], [4, 4], [8, 4], ..` is `UniformRows { start: 0, len: 4 }`.
 //!
-//! Kernels cannot change a length or a link, so the cache stays true until the host changes the shape.
+//! Kernels cannot change a length or a link, so the cache stays true until the host changes the shape. They
+//! can change the tags of plain enums, which are therefore of use only [until one may have](super::variants).
 
 use parking_lot::Mutex;
 
@@ -70,7 +71,7 @@ impl ShapeCache {
             } else {
                 0
             };
-            if len > 0 && !row.structure.is_empty() {
+            if len > 0 && row.has_shape() {
                 copies.push(CachedWords { start: all.start, words: vec![0; len] });
             }
         }

@@ -19,7 +19,7 @@ use crate::schema::{PerTable, TableId};
 use crate::units::RowIndex;
 
 pub(super) struct SubtreeShape {
-    /// The lengths, links and tags, with zeros for values.
+    /// The structure, with zeros for values.
     pub skeleton: HostRows,
     /// The number of rows in each of the skeleton's tables.
     pub counts: PerTable<u64>,
@@ -36,7 +36,7 @@ pub(super) struct RowGroup {
 }
 
 impl RowGroup {
-    /// The words that hold lengths, links and tags.
+    /// The words that kernels cannot change.
     pub fn structure(&self) -> Vec<SelectedWords> {
         self.select(&self.selection.place.ty().row().structure)
     }
@@ -44,6 +44,11 @@ impl RowGroup {
     /// All the other words.
     fn values(&self) -> Vec<SelectedWords> {
         self.select(&self.selection.place.ty().row().values())
+    }
+
+    /// The values that may be [tags](crate::schema::RowLayout::tags).
+    fn tags(&self) -> Vec<SelectedWords> {
+        self.select(&self.selection.place.ty().row().tags)
     }
 
     fn select(&self, words: &[Range<u64>]) -> Vec<SelectedWords> {
@@ -87,7 +92,12 @@ impl SubtreeShape {
         self.groups.iter().flat_map(RowGroup::values).collect()
     }
 
-    /// The same words, in an order that depends on the skeleton alone, and not on which rows the path
+    /// Those of them that may be the tags of plain enums.
+    pub fn tags(&self) -> Vec<SelectedWords> {
+        self.groups.iter().flat_map(RowGroup::tags).collect()
+    }
+
+    /// The values, in an order that depends on the skeleton alone, and not on which rows the path
     /// selected and which their links led to. Two equal skeletons then pack their values alike.
     pub fn values_by_table(&self) -> Vec<SelectedWords> {
         let mut values = Vec::new();
@@ -108,13 +118,30 @@ impl SubtreeShape {
     }
 
     /// The whole value, given its packed [`values`](Self::values).
-    pub fn with_values(&self, mut packed: &[u32]) -> HostRows {
+    pub fn with_values(&self, packed: &[u32]) -> HostRows {
+        self.with_words(RowGroup::values, packed)
+    }
+
+    /// The skeleton with its variants, given its packed [`tags`](Self::tags).
+    pub fn with_tags(&self, packed: &[u32]) -> HostRows {
+        self.with_words(RowGroup::tags, packed)
+    }
+
+    fn with_words(
+        &self,
+        words: fn(&RowGroup) -> Vec<SelectedWords>,
+        mut packed: &[u32],
+    ) -> HostRows {
         let mut rows = self.skeleton.clone();
         for group in &self.groups {
+            let words = words(group);
+            if words.is_empty() {
+                continue;
+            }
             let table = &mut rows.tables[group.table];
             table.resize((self.counts[group.table] as usize * group.row_bytes()).div_ceil(4), 0);
             let start = group.first.index() * group.row_bytes() / 4;
-            unpack(&group.values(), &mut packed, &mut table[start..]);
+            unpack(&words, &mut packed, &mut table[start..]);
         }
         rows
     }

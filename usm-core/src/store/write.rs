@@ -1,7 +1,5 @@
 //! Changing the values that a view selects: `write`, `fill` and `copy_from`. None changes a shape.
 
-use std::sync::Arc;
-
 use parking_lot::Mutex;
 
 use super::host_rows::{HostRows, RowMatch};
@@ -12,6 +10,7 @@ use super::selection::{SelectedWords, packed_len};
 use super::send::too_large;
 use super::subtree::SubtreeShape;
 use super::upload::RowUpload;
+use super::variants::CurrentShape;
 use crate::host::{CountedValue, Image};
 use crate::runtime::{Fetch, MAX_INLINE_WORDS, Uploader, Work};
 use crate::schema::{Column, PerTable, Plan, TableId, Tables};
@@ -21,9 +20,10 @@ impl RawView<'_> {
     /// Stores a value of the same shape.
     pub async fn write(&self, value: &CountedValue<'_>) -> Result<()> {
         let resolved = self.resolve().await?;
-        let subtree = self.subtree(&resolved, value.plan).await?;
+        let subtree = self.current_shape(&resolved, value.plan).await?;
         let to = self.prepare_store(&resolved, subtree.values()).await?;
-        if subtree.as_flat_list().is_some() && packed_len(&to) > MAX_INLINE_WORDS as u64 {
+        let is_flat = subtree.as_flat_list().is_some() && !subtree.has_plain_tags();
+        if is_flat && packed_len(&to) > MAX_INLINE_WORDS as u64 {
             return self.write_flat_list(&subtree, &to, value);
         }
         let rows = HostRows::of(value)?;
@@ -35,7 +35,7 @@ impl RawView<'_> {
     /// leaves the box as it was.
     fn write_flat_list(
         &self,
-        subtree: &SubtreeShape,
+        subtree: &CurrentShape,
         to: &[SelectedWords],
         value: &CountedValue<'_>,
     ) -> Result<()> {
@@ -81,17 +81,20 @@ impl RawView<'_> {
     pub async fn copy_from(&self, source: &RawView<'_>, plan: &'static Plan) -> Result<()> {
         self.raw_box.context.owns(&source.raw_box.context)?;
         let resolved = self.resolve().await?;
-        let ours = self.subtree(&resolved, plan).await?;
-        let theirs = source.subtree(&*source.resolve().await?, plan).await?;
+        let ours = self.current_shape(&resolved, plan).await?;
+        let theirs = source.current_shape(&*source.resolve().await?, plan).await?;
         let mut work = Work::default();
         work.inherit_faults(&source.raw_box.id, &self.raw_box.id);
         if ours.skeleton.tables == theirs.skeleton.tables && ours.counts == theirs.counts {
+            if ours.has_plain_tags() {
+                self.match_rows(&ours, theirs.rows())?;
+            }
             let to = self.prepare_store(&resolved, ours.values_by_table()).await?;
             movers::copy(&mut work, source.raw_box, &theirs.values_by_table(), self.raw_box, &to)?;
         } else {
             // Either the shapes differ, or their rows are shared differently. Only the host can sort
             // the second case out.
-            let matches = self.match_rows(&ours, &theirs.skeleton)?;
+            let matches = self.match_rows(&ours, theirs.rows())?;
             let to = self.prepare_store(&resolved, ours.values()).await?;
             let download = movers::download(source.raw_box, &theirs.values(), Fetch::Streamed)?;
             let rows = theirs.with_values(&download.to_vec().await?);
@@ -101,21 +104,13 @@ impl RawView<'_> {
         self.raw_box.context.push(work)
     }
 
-    async fn subtree(
-        &self,
-        resolved: &ResolvedPath,
-        plan: &'static Plan,
-    ) -> Result<Arc<SubtreeShape>> {
-        self.resolver()?.subtree(resolved, plan).await
-    }
-
     /// [`HostRows::match_with`], with its error put in terms of this view.
     fn match_rows(
         &self,
-        subtree: &SubtreeShape,
+        subtree: &CurrentShape,
         source: &HostRows,
     ) -> Result<PerTable<Vec<RowMatch>>> {
-        subtree.skeleton.match_with(source).map_err(|error| {
+        subtree.rows().match_with(source).map_err(|error| {
             let Error::Data { path, problem } = error else { return error };
             self.error(match path.strip_prefix(&source.plan.root.to_string()).unwrap_or(&path) {
                 "" => format!("the shapes differ: {problem}"),

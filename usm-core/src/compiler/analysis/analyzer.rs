@@ -3,23 +3,41 @@
 use rustc_hash::FxHashMap;
 
 use super::output::Analysis;
-use super::state::{LocalVariable, LoopState, ResolvedItem};
+use super::state::{LocalVariable, LoopState, ResolvedItem, ValueState};
 use super::value::FlowValue;
 use crate::Result;
-use crate::compiler::diagnostic::{self, Diagnostic};
+use crate::compiler::diagnostic::{self, RawDiagnostic};
 use crate::compiler::graph::FlowGraph;
-use crate::compiler::syntax::{Item, Name, TextRange};
+use crate::compiler::infer::InferredTypes;
+use crate::compiler::source::{HostConstant, SourceText};
+use crate::compiler::syntax::{Expr, Item, Name, TextRange};
 use crate::compiler::target::{CompileGoal, Target};
 use crate::compiler::types::HandleTypes;
 
+/// What an analysis starts from, besides the types of the arguments.
+#[derive(Clone, Copy)]
+pub(in crate::compiler) struct AnalysisInput<'a> {
+    pub files: &'a SourceText,
+    pub items: &'a [Item],
+    pub goal: CompileGoal<'a>,
+    pub target: &'a Target,
+    /// What naga found at the probes of an earlier analysis.
+    pub inferred: Option<&'a InferredTypes>,
+}
+
 /// Items, functions and flow graphs are all referred to by their index in `items`.
 pub(super) struct Analyzer<'a> {
+    pub files: &'a SourceText,
+    /// The text of those.
     pub source: &'a str,
     pub items: &'a [Item],
     pub target: &'a Target,
     pub goal: CompileGoal<'a>,
+    pub inferred: Option<&'a InferredTypes>,
+    /// By item, the `override`s that the host sets.
+    pub host_constants: FxHashMap<usize, &'a HostConstant>,
     pub out: Analysis,
-    pub diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<RawDiagnostic>,
 
     /// The items that have each name. More than one is an error, if the name is used.
     pub items_by_name: FxHashMap<&'a str, Vec<usize>>,
@@ -41,19 +59,19 @@ pub(super) struct Analyzer<'a> {
     /// The names of the locals in scope, in the order of their declarations.
     pub scope_stack: Vec<&'a str>,
     pub loops: LoopState<'a>,
+    pub values: ValueState,
 }
 
 impl<'a> Analyzer<'a> {
-    pub fn new(
-        source: &'a str,
-        items: &'a [Item],
-        types: HandleTypes,
-        goal: CompileGoal<'a>,
-        target: &'a Target,
-    ) -> Self {
+    pub fn new(input: AnalysisInput<'a>, types: HandleTypes) -> Self {
+        let AnalysisInput { files, items, goal, target, inferred } = input;
         let graphs = (0..=items.len()).map(|_| FlowGraph::default()).collect();
         Self {
-            source,
+            files,
+            source: &files.text,
+            inferred,
+            host_constants: FxHashMap::default(),
+            values: ValueState::default(),
             items,
             target,
             goal,
@@ -74,7 +92,7 @@ impl<'a> Analyzer<'a> {
 
     pub fn finish(mut self) -> Result<Analysis> {
         if !self.diagnostics.is_empty() {
-            return Err(diagnostic::error(self.source, self.diagnostics));
+            return Err(diagnostic::error(self.files, self.diagnostics));
         }
         for (n, item) in self.items.iter().enumerate() {
             if self.resolved[n].is_some() && !self.entry_items.contains(&n) {
@@ -96,8 +114,29 @@ impl<'a> Analyzer<'a> {
 
     /// Reports an error, and gives a value of unknown type with which the analysis can go on.
     pub fn error(&mut self, span: TextRange, message: impl Into<String>) -> FlowValue {
-        self.diagnostics.push(Diagnostic::new(span, message));
+        self.diagnostics.push(RawDiagnostic::new(span, message));
         FlowValue::unknown()
+    }
+
+    pub fn warn(&mut self, span: TextRange, message: String) {
+        self.out.warnings.push(RawDiagnostic::new(span, message));
+    }
+
+    /// Replaces what stands before the first argument of the call at `span`, and after its last.
+    pub fn replace_brackets(
+        &mut self,
+        span: TextRange,
+        arguments: &[Expr],
+        open: &str,
+        close: &str,
+    ) {
+        let edits = &mut self.out.edits;
+        let (Some(first), Some(last)) = (arguments.first(), arguments.last()) else {
+            edits.replace(span, span, format!("{open}{close}"));
+            return;
+        };
+        edits.replace(TextRange::new(span.start, first.span.start), span, open);
+        edits.replace(TextRange::new(last.span.end, span.end), span, close);
     }
 
     /// Rejects template arguments on a name that takes none. The name is about to be replaced, so naga

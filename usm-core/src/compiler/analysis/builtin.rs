@@ -3,8 +3,9 @@
 //! # Adding a built-in
 //!
 //! 1. Give it an arm in [`Analyzer::builtin`], with its number of arguments and the words for a wrong
-//!    call, and one in [`Analyzer::builtin_on_handle`], with the handle that it takes. A declaration in
-//!    the source hides it, so a new name breaks no kernel.
+//!    call, and one in [`Analyzer::builtin_on_handle`], with the handle that it takes. One that gives no
+//!    value goes in [`Analyzer::call_statement`]. A declaration in the source hides it, and so must a Rust
+//!    type, so that a new name breaks no kernel. List it in [`BUILT_INS`].
 //! 2. Write a method that analyzes the other arguments and adds the operation to which the call goes.
 //!    - Most can be written in WGSL on top of the operations that exist. Add those with
 //!      [`Analyzer::add_operation`] and [`Analyzer::read_text`], and then their caller with
@@ -43,9 +44,15 @@ const BARRIERS: [&str; 5] = [
     "workgroupUniformLoad",
 ];
 
-/// The atomic built-ins that apply to an `f32`, as well as to a `u32` and an `i32`.
-const FLOAT_ATOMICS: [&str; 5] =
-    ["atomicLoad", "atomicStore", "atomicExchange", "atomicAdd", "atomicSub"];
+/// The atomic built-ins that do not apply to an `f32`.
+const BITWISE_ATOMICS: [&str; 3] = ["atomicAnd", "atomicOr", "atomicXor"];
+
+/// The names that usm adds to WGSL, to suggest for one that is misspelt.
+#[rustfmt::skip]
+pub(in crate::compiler) const BUILT_INS: [&str; 13] = [
+    "slice", "find", "value_or", "Value", "copy", "store", "swap", "Some", "None", "assert", "print",
+    "is_nan", "is_finite",
+];
 
 /// The last parameter of a composite. It passes that on, so a fault inside it is reported at its call.
 pub(super) const SITE: &str = "site";
@@ -72,6 +79,16 @@ impl<'a> Analyzer<'a> {
             "slice" => (4, "a list, a start, a length and a step"),
             "find" => (2, "a `Map` and a key"),
             "value_or" => (2, "an `Option` and a value"),
+            _ if self.names_handle(word) || !name.template.is_empty() => return None,
+            "copy" => return Some(self.copy_call(arguments, span)),
+            "Some" => return Some(self.some_call(arguments, span)),
+            "None" => return Some(self.unknown_option(span)),
+            "is_nan" | "is_finite" => return Some(self.classify(word, arguments, span)),
+            "store" | "swap" | "assert" | "print" => {
+                return Some(
+                    self.error(span, format!("`{word}` gives no value; make it a statement")),
+                );
+            }
             _ => return None,
         };
         if arguments.len() != count {
@@ -81,36 +98,65 @@ impl<'a> Analyzer<'a> {
         if first.ty == ValueType::Unknown {
             return Some(first);
         }
-        let Some(op) = self.builtin_on_handle(word, &first, &arguments[1..], span) else {
+        let added = match first.ty {
+            ValueType::Plain(id) if word == "value_or" => {
+                self.value_or_of_value(id, &arguments[1], span)
+            }
+            _ => self.builtin_on_handle(word, &first, &arguments[1..], span),
+        };
+        let Some((op, result)) = added else {
             let message = format!("`{word}` takes {usage}, not {}", self.describe(&first.ty));
             return Some(self.error(arguments[0].span, message));
         };
         self.redirect_call(op, name, arguments, span);
-        Some(op.result.when_read())
+        Some(result)
     }
 
-    /// Adds the operation for the built-in `word`. Gives `None` if `first` is not what that takes.
+    /// Analyzes a call that stands as a statement. One that is `in_header` of a `for` cannot become a block.
+    pub(super) fn call_statement(&mut self, call: &'a Expr, in_header: bool) {
+        let ExprKind::Call(name, arguments) = &call.kind else { return };
+        let word = self.text(name.word);
+        let is_hidden = self.is_declared_in_source(name.word) || self.names_handle(word);
+        match word {
+            _ if is_hidden || !name.template.is_empty() => drop(self.value(call)),
+            "swap" | "assert" | "print" if in_header => {
+                let message =
+                    format!("the header of a `for` cannot `{word}`; move this to the body");
+                self.error(call.span, message);
+            }
+            "store" => drop(self.store_call(name, arguments, call.span)),
+            "swap" => self.swap(arguments, call.span),
+            "assert" => self.assert(arguments, call.span),
+            "print" => self.print(arguments, call.span),
+            _ => drop(self.value(call)),
+        }
+    }
+
+    /// Adds the operation for the built-in `word`, and gives it with its result. Gives `None` if `first` is not what that takes.
     fn builtin_on_handle(
         &mut self,
         word: &str,
         first: &FlowValue,
         rest: &'a [Expr],
         span: TextRange,
-    ) -> Option<AddedOperation> {
+    ) -> Option<(AddedOperation, FlowValue)> {
         let ValueType::Handle(handle) = first.ty else { return None };
         let first = PathValue::handle(handle, first.node);
-        Some(match (word, self.out.types.shape(handle)) {
+        let op = match (word, self.out.types.shape(handle)) {
             ("slice", HandleShape::List(_)) => self.slice(first, rest, span),
-            ("value_or", HandleShape::Option(value)) => self.value_or(first, value, &rest[0], span),
+            ("value_or", HandleShape::Option(value)) => {
+                return Some(self.value_or(first, value, &rest[0], span));
+            }
             ("find", HandleShape::Record(_, map)) if map.kind == RecordKind::Map => {
                 self.find(first, map, &rest[0], span)
             }
             _ => return None,
-        })
+        };
+        Some((op, op.result.when_read()))
     }
 
     /// Makes the call at `span` go to an operation's function, with the site as one more argument.
-    fn redirect_call(
+    pub(super) fn redirect_call(
         &mut self,
         op: AddedOperation,
         name: &Name,
@@ -127,7 +173,7 @@ impl<'a> Analyzer<'a> {
         let value = self.value(pointer);
         match &value.ty {
             ValueType::Pointer(pointee) => FlowValue { ty: (**pointee).clone(), ..value },
-            ty if !self.holds_handles(ty) => value,
+            ValueType::Native | ValueType::Unknown => value,
             _ => self.error(pointer.span, "`workgroupUniformLoad` takes a pointer: write `&`"),
         }
     }
@@ -155,7 +201,9 @@ impl<'a> Analyzer<'a> {
             _ => return Some(self.error(target.span, format!("`{word}` needs an atomic number"))),
         };
         let is = |scalar: Scalar| number == NumberType::scalar(scalar);
-        if !(is(Scalar::U32) || is(Scalar::I32) || is(Scalar::F32) && FLOAT_ATOMICS.contains(&word))
+        if !(is(Scalar::U32)
+            || is(Scalar::I32)
+            || is(Scalar::F32) && !BITWISE_ATOMICS.contains(&word))
         {
             return Some(self.error(span, format!("`{word}` does not apply to a `{number}`")));
         }
@@ -203,18 +251,26 @@ impl<'a> Analyzer<'a> {
         value_type: PathType,
         otherwise: &'a Expr,
         span: TextRange,
-    ) -> AddedOperation {
+    ) -> (AddedOperation, FlowValue) {
         let is_some = self.add_operation(Action::IsSome, option, U32, span);
         let unwrap = self.add_operation(field_step(0), option, value_type, span);
         // If the result is a handle, it may be either of the two.
         let result = PathValue { ty: value_type, node: self.add_nodes(1) };
         let given = self.value(otherwise);
-        self.flow(&unwrap.result.when_read(), &result.when_read(), span);
-        self.flow(&given, &result.when_read(), otherwise.span);
-
+        let unwrapped = unwrap.call("h", SITE);
+        let (value, ty, read) = match given.ty {
+            ValueType::Plain(id) if self.can_hold(value_type, id) => {
+                let load = self.move_whole(unwrap.result, id, false, span);
+                (load.call(&unwrapped, SITE), self.plain().wgsl(id), given)
+            }
+            _ => {
+                self.flow(&unwrap.result.when_read(), &result.when_read(), span);
+                self.flow(&given, &result.when_read(), otherwise.span);
+                let value = self.read_text(unwrap.result, &unwrapped, SITE, span);
+                (value, value_type.wgsl(), result.when_read())
+            }
+        };
         let is_some = is_some.call("h", SITE);
-        let value = self.read_text(unwrap.result, &unwrap.call("h", SITE), SITE, span);
-        let ty = value_type.wgsl();
         let text = format!(
             "(h: {}, otherwise: {ty}, site: u32) -> {ty} {{
     if {is_some} {{ return {value}; }}
@@ -222,7 +278,7 @@ impl<'a> Analyzer<'a> {
 }}",
             option.ty.wgsl()
         );
-        self.add_composite(text, option, result, span)
+        (self.add_composite(text, option, result, span), read)
     }
 
     /// Adds the operation whose function has this `text`, from its parameters on. The solver does not

@@ -12,6 +12,7 @@ use super::names::is_predeclared;
 use super::state::ResolvedItem;
 use super::value::{DeclaredType, ValueType};
 use crate::compiler::diagnostic::choices;
+use crate::compiler::plain::PlainId;
 use crate::compiler::syntax::{Declaration, Expr, ExprKind, Name};
 use crate::compiler::types::{HandleShape, PathType};
 use crate::schema::{NumberType, Scalar};
@@ -31,6 +32,12 @@ enum TypePosition {
     /// Inside the name of a handle, as `u8` in `Vec<u8>`. That whole name is replaced, so nothing in it
     /// is edited, and naga will check none of it.
     Handle,
+}
+
+/// A type that is named after one of Rust's.
+enum NamedType {
+    Path(PathType),
+    Value(PlainId),
 }
 
 /// The scalar, vector or matrix that `word` names. `template` is the scalar in its `<>`, if any.
@@ -87,10 +94,10 @@ impl<'a> Analyzer<'a> {
             let Some(item) = item else { return DeclaredType::default() };
             return match self.resolve_item(item) {
                 ResolvedItem::Alias(declared) => declared,
-                ResolvedItem::Struct { node_count, .. } => {
-                    let ty =
-                        if node_count > 0 { ValueType::Struct(item) } else { ValueType::Native };
-                    DeclaredType { ty, is_struct: true, ..DeclaredType::default() }
+                ResolvedItem::Struct { node_count, holds_values, .. } => {
+                    let is_native = node_count == 0 && !holds_values;
+                    let ty = if is_native { ValueType::Native } else { ValueType::Struct(item) };
+                    DeclaredType { ty, struct_item: Some(item), ..DeclaredType::default() }
                 }
                 ResolvedItem::Value(value) if value.ty == ValueType::Unknown => {
                     DeclaredType::of(value.ty)
@@ -98,16 +105,55 @@ impl<'a> Analyzer<'a> {
                 _ => DeclaredType::default(),
             };
         }
-        if self.names_handle(word) {
-            let Some(handle) = self.handle_type(name) else {
-                return DeclaredType::of(ValueType::Unknown);
-            };
-            if position == TypePosition::Wgsl {
-                self.out.edits.replace(name.span, name.span, PathType::Handle(handle).wgsl());
+        let named = match word {
+            _ if self.names_handle(word) => {
+                self.rust_type_named(word, name, false).map(NamedType::Path)
             }
-            return DeclaredType::of(ValueType::Handle(handle));
+            "Value" => self.value_type(name),
+            _ => return self.wgsl_type(name, position),
+        };
+        let (wgsl, declared) = match named {
+            None => return DeclaredType::of(ValueType::Unknown),
+            Some(NamedType::Value(id)) => {
+                (self.plain().wgsl(id), DeclaredType::of(ValueType::Plain(id)))
+            }
+            Some(NamedType::Path(ty @ PathType::Handle(handle))) => {
+                (ty.wgsl(), DeclaredType::of(ValueType::Handle(handle)))
+            }
+            Some(NamedType::Path(ty @ PathType::Number(number))) => {
+                let number = if position == TypePosition::Wgsl { number.widened() } else { number };
+                (ty.wgsl(), DeclaredType { number: Some(number), ..DeclaredType::default() })
+            }
+        };
+        if position == TypePosition::Wgsl {
+            self.out.edits.replace(name.span, name.span, wgsl);
         }
-        self.wgsl_type(name, position)
+        declared
+    }
+
+    /// What `Value<P>` stands for. If nothing, an error has been reported.
+    fn value_type(&mut self, name: &'a Name) -> Option<NamedType> {
+        self.values.are_used = true;
+        let inner = match &name.template[..] {
+            [argument] => self.template_argument(argument, TypePosition::Handle),
+            _ => DeclaredType::default(),
+        };
+        match inner.path_type() {
+            Some(number @ PathType::Number(_)) => Some(NamedType::Path(number)),
+            Some(ty) => {
+                let id = self.out.types.plain_type(ty);
+                id.inspect_err(|why| drop(self.not_plain(ty, why, name.span)))
+                    .ok()
+                    .map(NamedType::Value)
+            }
+            None if inner.ty == ValueType::Unknown => None,
+            None => {
+                let message = "`Value` takes one of the arguments' types, as in `Value<Particle>`; for an \
+                               array, write `array<Value<Particle>, 8>`";
+                self.error(name.span, message);
+                None
+            }
+        }
     }
 
     /// A name that neither the source nor Rust declares.
@@ -172,8 +218,14 @@ impl<'a> Analyzer<'a> {
         DeclaredType::default()
     }
 
-    /// The type of handle that `name` spells. If there is none, an error has been reported.
-    fn handle_type(&mut self, name: &'a Name) -> Option<usize> {
+    /// The Rust type that `word` spells with the template of `name`. If there is none, an error has been
+    /// reported. With `may_infer`, a generic type that has only one instance needs no template.
+    pub(super) fn rust_type_named(
+        &mut self,
+        word: &str,
+        name: &'a Name,
+        may_infer: bool,
+    ) -> Option<PathType> {
         let mut parts = Vec::new();
         let mut spellings = Vec::new();
         for argument in &name.template {
@@ -187,17 +239,18 @@ impl<'a> Analyzer<'a> {
                 None => self.text(argument.bare().span).into(),
             });
         }
-        let word = self.text(name.word);
         let arguments = spellings.join(", ");
         let spelling = if parts.is_empty() { word.into() } else { format!("{word}<{arguments}>") };
         let types = &mut self.out.types;
+        let mut handle = |shape| Some(PathType::Handle(types.handle(shape)));
         let found = match (word, &parts[..]) {
             _ if spelling.len() > MAX_SPELLING_BYTES => None,
-            ("String", []) => Some(
-                types.handle(HandleShape::List(PathType::Number(NumberType::scalar(Scalar::U8)))),
-            ),
-            ("Vec", [Some(element)]) => Some(types.handle(HandleShape::List(*element))),
-            ("Option", [Some(value)]) => Some(types.handle(HandleShape::Option(*value))),
+            ("String", []) => {
+                handle(HandleShape::List(PathType::Number(NumberType::scalar(Scalar::U8))))
+            }
+            ("Vec", [Some(element)]) => handle(HandleShape::List(*element)),
+            ("Option", [Some(value)]) => handle(HandleShape::Option(*value)),
+            (_, []) if may_infer => types.named(word).or_else(|| types.only_instance(word)),
             _ => types.named(&spelling),
         };
         if found.is_none() {

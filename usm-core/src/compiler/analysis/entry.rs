@@ -9,7 +9,7 @@
 //! fn usm_entry0(i: u32, v: usm_T0) { .. }
 //! @compute @workgroup_size(64) fn usm_main(@builtin(local_invocation_index) usm_given0: u32) {
 //!     usm_entry0(usm_given0, $0$(0u));
-//!     usm_report();
+//!     usm_report(..);
 //! }
 //! ```
 //!
@@ -29,6 +29,8 @@ use crate::schema::{NumberType, Scalar, Ty};
 use crate::{Error, Result};
 
 const STAGES: [&str; 3] = ["compute", "vertex", "fragment"];
+/// The input by which a fault names its thread, unless the user's function has one for that.
+const THREAD: &str = "usm_thread";
 
 /// An item that could be chosen as an entry point.
 struct EntryCandidate<'a> {
@@ -169,7 +171,7 @@ impl<'a> Analyzer<'a> {
             let parameter = &function.parameters[k];
             let declared = &signature.parameters[k].declared;
             // A struct of inputs has the attributes on its members.
-            let is_input_struct = declared.is_struct
+            let is_input_struct = declared.struct_item.is_some()
                 && declared.ty == ValueType::Native
                 && !self.hides_record(parameter);
             !parameter.attributes.is_empty() || is_input_struct
@@ -227,14 +229,41 @@ impl<'a> Analyzer<'a> {
         } else {
             Fragment::Text(MAIN.into())
         };
+        let thread = self.thread_input(function, signature, &is_input);
+        let needs_thread = thread.is_none() && kind == EntryKind::Compute;
         self.out.entries.push(EntryPoint {
+            thread: thread.unwrap_or_else(|| THREAD.into()),
             kind,
             name,
             function: as_ordinary_function(function, &inner_name, self.items[item].span),
-            header: generated_header(function, outer_name, kind, &is_input),
+            header: generated_header(function, outer_name, kind, &is_input, needs_thread),
             call: format!("{inner_name}({})", texts.join(", ")),
             returns: function.result.is_some(),
         });
+    }
+
+    /// The input, or its member, that is the `global_invocation_id`. An entry point may ask for that only once.
+    fn thread_input(
+        &self,
+        function: &'a Function,
+        signature: &FunctionSignature,
+        is_input: &[bool],
+    ) -> Option<String> {
+        let is_thread = |declaration: &'a Declaration| {
+            let builtin = self.attribute(&declaration.attributes, "builtin");
+            let name = builtin.and_then(|builtin| builtin.arguments.first()?.identifier());
+            name.is_some_and(|name| self.text(name) == "global_invocation_id")
+        };
+        (0..is_input.len()).filter(|&k| is_input[k]).find_map(|k| {
+            let input = input_name(EntryKind::Compute, k);
+            if is_thread(&function.parameters[k]) {
+                return Some(input);
+            }
+            let item = signature.parameters[k].declared.struct_item?;
+            let ItemKind::Struct(members) = &self.items[item].kind else { return None };
+            let member = members.iter().find(|member| is_thread(member))?;
+            Some(format!("{input}.{}", self.text(member.name)))
+        })
     }
 
     /// Whether the parameter's type has the name of a Rust type, which a struct of the source then hides.
@@ -253,13 +282,18 @@ impl<'a> Analyzer<'a> {
         if self.out.names.len() == n {
             self.out.names.push(self.text(parameter.name).into());
         }
+        let rust = ty;
         let ty = self.out.types.path_type(ty);
+        let copied = match declared.ty {
+            ValueType::Plain(id) if self.plain().describes(id, rust) => Some(id),
+            _ => None,
+        };
         let expected = match ty {
             PathType::Number(number) => PathType::Number(number.widened()),
             handle => handle,
         };
         let is_reported = declared.ty == ValueType::Unknown && !declared.is_undeclared;
-        if declared.path_type() != Some(expected) && !is_reported {
+        if declared.path_type() != Some(expected) && copied.is_none() && !is_reported {
             let written = parameter.ty.as_ref().map_or("", |ty| self.text(ty.span));
             let advice = if self.hides_record(parameter) && declared.path_type().is_none() {
                 "; remove the source's own declaration of it"
@@ -280,6 +314,11 @@ impl<'a> Analyzer<'a> {
         let op = self.add_operation(Action::Move(Move::Argument(n)), from, ty, parameter.name);
         let site = op.site();
         let call = format!("{}({site})", op.function());
+        self.set_rust_type(op.result.node, Some(rust));
+        if let Some(id) = copied {
+            let text = self.move_whole(op.result, id, false, parameter.name).call(&call, &site);
+            return EntryArgument { value: FlowValue::of_plain(id), text };
+        }
         let text = self.read_text(op.result, &call, &site, parameter.name);
         EntryArgument { value: op.result.when_read(), text }
     }
@@ -315,6 +354,7 @@ fn generated_header(
     name: Fragment,
     kind: EntryKind,
     is_input: &[bool],
+    needs_thread: bool,
 ) -> Vec<Fragment> {
     let mut header: Vec<_> =
         function.attributes.iter().map(|attribute| Fragment::Source(attribute.span)).collect();
@@ -328,6 +368,9 @@ fn generated_header(
             header.push(Fragment::Source(TextRange::new(parameter.name.end, parameter.span.end)));
             header.push(Fragment::Text(", ".into()));
         }
+    }
+    if needs_thread {
+        header.push(Fragment::Text(format!("@builtin(global_invocation_id) {THREAD}: vec3<u32>")));
     }
     header.push(Fragment::Text(")".into()));
     if let Some(result) = &function.result {

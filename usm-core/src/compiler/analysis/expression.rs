@@ -1,7 +1,7 @@
 //! Names, operators, calls and constructors. Paths and built-ins have files of their own.
 
 use super::analyzer::Analyzer;
-use super::state::{FunctionSignature, ResolvedItem};
+use super::state::{FunctionSignature, NodeKey, ResolvedItem};
 use super::value::{ExprValue, FlowValue, PassedValue, ValueType};
 use crate::compiler::graph::{Action, CallEdge, CallLink};
 use crate::compiler::syntax::{Expr, ExprKind, Name, TextRange};
@@ -17,6 +17,12 @@ impl<'a> Analyzer<'a> {
                  `.len`"
             );
             self.error(expr.span, message);
+        } else if self.holds_values(&self.as_declared(&value.ty)) {
+            let found = self.describe(&value.ty);
+            self.error(
+                expr.span,
+                format!("{found} cannot be used whole here; go on to a number in it"),
+            );
         }
     }
 
@@ -32,8 +38,18 @@ impl<'a> Analyzer<'a> {
         self.load(value, expr.span)
     }
 
-    fn passed_values(&mut self, exprs: &'a [Expr]) -> Vec<PassedValue> {
-        exprs.iter().map(|expr| PassedValue { value: self.value(expr), span: expr.span }).collect()
+    /// Analyzes arguments, each as the type that is `expected` for it, where there is one.
+    fn passed_values(
+        &mut self,
+        exprs: &'a [Expr],
+        expected: impl Iterator<Item = ValueType>,
+    ) -> Vec<PassedValue> {
+        let expected = expected.chain(std::iter::repeat(ValueType::Unknown));
+        let pass = |(expr, ty): (&'a Expr, _)| PassedValue {
+            value: self.value_as(expr, &ty),
+            span: expr.span,
+        };
+        exprs.iter().zip(expected).map(pass).collect()
     }
 
     /// Analyzes an expression without reading it, so a path to a number gives its place.
@@ -71,7 +87,7 @@ impl<'a> Analyzer<'a> {
     fn compared_tag(&self, operands: &[Expr], operators: &[TextRange], n: usize) -> Option<u32> {
         let left = n.checked_sub(1)?;
         let ExprKind::Name(name) = &operands[n].kind else { return None };
-        let tag = (*self.out.types.constants.get(self.text(name.word))?)?;
+        let tag = (*self.out.types.constants.get(self.text(name.word))?)?.tag;
         let op = self.out.ops.last()?;
         // Any other operator on either side could bind more tightly than the comparison.
         let mut neighbours = operators[..left].last().into_iter().chain(operators.get(n));
@@ -115,20 +131,22 @@ impl<'a> Analyzer<'a> {
             };
         }
         match self.out.types.constants.get(word) {
-            Some(Some(tag)) => {
-                self.out.edits.replace(name.word, name.word, format!("{tag}u"));
+            Some(Some(constant)) => {
+                self.out.edits.replace(name.word, name.word, format!("{}u", constant.tag));
             }
-            Some(None) => {
-                return self
-                    .error(name.word, format!("`{word}` names variants of two enums; rename one"));
-            }
+            Some(None) => return self.ambiguous_variant(name.word),
             None if self.names_handle(word) => {
                 return self.error(name.word, format!("`{word}` is a type, not a value"));
             }
             None if matches!(word, "true" | "false") => {}
+            None if word == "None" => return self.unknown_option(name.span),
             None => return FlowValue::unknown(),
         }
         FlowValue::native()
+    }
+
+    pub(super) fn ambiguous_variant(&mut self, word: TextRange) -> FlowValue {
+        self.error(word, format!("`{}` names variants of two enums; rename one", self.text(word)))
     }
 
     fn unary(&mut self, operator: &str, operand: &'a Expr, span: TextRange) -> FlowValue {
@@ -136,8 +154,16 @@ impl<'a> Analyzer<'a> {
             "&" => {
                 self.reject_store_to_argument(operand);
                 self.record_change(operand, true);
-                match self.expression(operand) {
+                let (pointee, target) = self.assigned_target(operand);
+                match pointee {
+                    _ if !target.variant_steps.is_empty() => {
+                        self.error(span, "nothing can point into a variant; copy the part into a `var`")
+                    }
                     ExprValue::Own(value) => FlowValue { ty: value.ty.within(ValueType::Pointer), ..value },
+                    ExprValue::Member(number) if !self.plain().is_encoded(number) => FlowValue::native(),
+                    ExprValue::Member(number) => {
+                        self.error(span, format!("nothing can point at a `{number}`; copy it into a `var`"))
+                    }
                     _ => self.error(
                         span,
                         "only an atomic built-in takes a pointer to a path; pass the handle itself, \
@@ -149,7 +175,7 @@ impl<'a> Analyzer<'a> {
                 FlowValue { ty: ValueType::Pointer(pointee), node } => {
                     FlowValue { ty: (*pointee).clone(), node }
                 }
-                value if !self.holds_handles(&value.ty) => value,
+                value if matches!(value.ty, ValueType::Native | ValueType::Unknown) => value,
                 value => self.error(span, format!("{} is not a pointer", self.describe(&value.ty))),
             },
             _ => {
@@ -167,40 +193,75 @@ impl<'a> Analyzer<'a> {
             && let ResolvedItem::Function(signature) = self.resolve_item(item)
         {
             self.rename_if_needed(name.word);
-            let values = self.passed_values(arguments);
+            let expected = signature.parameters.iter().map(|it| it.declared.ty.clone());
+            let values = self.passed_values(arguments, expected);
             return self.call_function(item, &signature, &values, span);
         }
         let is_own = item.is_some() || self.local(name.word).is_some();
-        if !is_own && let Some(result) = self.builtin(name, arguments, span) {
+        if !is_own
+            && let Some(result) = self
+                .constructor_call(name, arguments, span)
+                .or_else(|| self.builtin(name, arguments, span))
+        {
             return result;
         }
-        let mut ty = self.declared_type(name).or_unknown().ty;
-        let is_inferred = !is_own && word == "array" && name.template.is_empty();
-        if ty == ValueType::Native && !is_inferred {
+        let first_edit = self.out.edits.len();
+        let ty = self.declared_type(name).or_unknown().ty;
+        if let ValueType::Plain(id) = ty {
+            self.out.edits.cancel(name.span, first_edit..self.out.edits.len());
+            self.construct_record(id, arguments, span);
+            return FlowValue::of_plain(id);
+        }
+        if let ("array", [], [first, rest @ ..], false) =
+            (word, &name.template[..], arguments, is_own)
+        {
+            let first = PassedValue { value: self.value(first), span: first.span };
+            let element = first.value.ty.clone();
+            let mut values = self.passed_values(rest, std::iter::repeat(element.clone()));
+            values.insert(0, first);
+            return self.construct_from(element.within(ValueType::Array), &values, span);
+        }
+        if ty == ValueType::Native {
             self.native_values(arguments);
             return FlowValue::native();
         }
-        let values = self.passed_values(arguments);
-        if is_inferred && let Some(first) = values.first() {
-            ty = first.value.ty.clone().within(ValueType::Array);
-        }
-        self.construct(ty, &values, span)
+        self.construct(ty, arguments, span)
     }
 
-    /// Builds an array or a struct from these values.
-    fn construct(&mut self, ty: ValueType, values: &[PassedValue], span: TextRange) -> FlowValue {
+    /// The type of each argument of the constructor of an array or a struct.
+    fn part_types(&self, ty: &ValueType, count: usize) -> Vec<ValueType> {
+        match ty {
+            ValueType::Struct(item) => {
+                self.struct_members(*item).iter().map(|member| member.value.ty.clone()).collect()
+            }
+            ValueType::Array(element) => vec![(**element).clone(); count],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Builds an array or a struct of the source from these arguments.
+    pub(super) fn construct(
+        &mut self,
+        ty: ValueType,
+        arguments: &'a [Expr],
+        span: TextRange,
+    ) -> FlowValue {
+        let values =
+            self.passed_values(arguments, self.part_types(&ty, arguments.len()).into_iter());
+        self.construct_from(ty, &values, span)
+    }
+
+    fn construct_from(
+        &mut self,
+        ty: ValueType,
+        values: &[PassedValue],
+        span: TextRange,
+    ) -> FlowValue {
         if values.is_empty() {
             return self.zero_value(ty);
         }
         let made = self.new_value(ty);
         let parts = match &made.ty {
-            ValueType::Handle(_) | ValueType::Pointer(_) => {
-                let ty = self.describe(&made.ty);
-                return self.error(
-                    span,
-                    format!("a kernel cannot make a {ty}: handles come from its arguments"),
-                );
-            }
             ValueType::Struct(item) => {
                 self.struct_members(*item).iter().map(|member| member.of(made.node)).collect()
             }
@@ -208,6 +269,13 @@ impl<'a> Analyzer<'a> {
                 vec![FlowValue { ty: (**element).clone(), node: made.node }; values.len()]
             }
             ValueType::Native | ValueType::Unknown => vec![made.clone(); values.len()],
+            ty => {
+                let ty = self.describe(ty);
+                return self.error(
+                    span,
+                    format!("a kernel cannot make a {ty}: handles come from its arguments"),
+                );
+            }
         };
         for (passed, part) in values.iter().zip(parts) {
             self.flow(&passed.value, &part, passed.span);
@@ -240,6 +308,9 @@ impl<'a> Analyzer<'a> {
                     links.extend(self.links(value, parameter.node.index, false));
                 }
             }
+        }
+        for link in links.iter().filter(|link| link.inward) {
+            self.note_copy(link.outer, NodeKey { graph: function, index: link.inner });
         }
         self.graph().calls.push(CallEdge { function, links, span });
         result

@@ -111,14 +111,7 @@ impl<'a> Analyzer<'a> {
 
     /// Adds the operations for `name.len` and `name[index]`, where the variable `name` holds `list`.
     fn list_text(&mut self, list: PathValue, name: &str, index: &str, span: TextRange) -> ListText {
-        let element_type = match list.ty {
-            PathType::Handle(handle)
-                if let HandleShape::List(element) = self.out.types.shape(handle) =>
-            {
-                element
-            }
-            other => other,
-        };
+        let element_type = self.out.types.element_of(list.ty);
         let len = self.add_operation(Action::Len, list, U32, span);
         let element = self.add_operation(INDEX, list, element_type, span);
         ListText {

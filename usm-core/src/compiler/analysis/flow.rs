@@ -1,11 +1,13 @@
 //! Builds the current flow graph: nodes for the handles in values, and edges for copies and operations.
 
 use super::analyzer::Analyzer;
-use super::state::ResolvedItem;
-use super::value::{FlowValue, PathValue, ValueType};
+use super::state::{NodeKey, ResolvedItem};
+use super::value::{FlowValue, PathValue, U32, ValueType};
 use crate::compiler::graph::{Action, FlowEdge, FlowGraph, FlowNode, Operation};
+use crate::compiler::plain::{PlainId, PlainType};
 use crate::compiler::syntax::TextRange;
 use crate::compiler::types::PathType;
+use crate::schema::Ty;
 
 /// An operation that has just been added.
 #[derive(Clone, Copy)]
@@ -41,7 +43,7 @@ impl Analyzer<'_> {
     /// How many nodes a value of this type has.
     pub(super) fn node_count(&self, ty: &ValueType) -> usize {
         match ty {
-            ValueType::Native | ValueType::Unknown => 0,
+            ValueType::Native | ValueType::Plain(_) | ValueType::Unknown => 0,
             ValueType::Handle(_) => 1,
             ValueType::Array(inner) | ValueType::Pointer(inner) => self.node_count(inner),
             ValueType::Struct(item) => match self.resolved[*item] {
@@ -53,6 +55,67 @@ impl Analyzer<'_> {
 
     pub(super) fn holds_handles(&self, ty: &ValueType) -> bool {
         self.node_count(ty) > 0
+    }
+
+    pub(super) fn holds_values(&self, ty: &ValueType) -> bool {
+        match ty {
+            ValueType::Plain(_) => true,
+            ValueType::Array(inner) | ValueType::Pointer(inner) => self.holds_values(inner),
+            ValueType::Struct(item) => {
+                matches!(
+                    self.resolved[*item],
+                    Some(ResolvedItem::Struct { holds_values: true, .. })
+                )
+            }
+            _ => false,
+        }
+    }
+
+    /// The type by which a source gives the value `id`, in which an array is one of WGSL's.
+    pub(super) fn given_type(&self, id: PlainId) -> ValueType {
+        match self.plain()[id] {
+            PlainType::Number(_) => ValueType::Native,
+            PlainType::Array(element, _) => self.given_type(element).within(ValueType::Array),
+            PlainType::Record(_) => ValueType::Plain(id),
+        }
+    }
+
+    /// The type that a source would declare for a `ty`. An array of a `Value` serves as one of WGSL's, if
+    /// the two hold their numbers alike.
+    pub(super) fn as_declared(&self, ty: &ValueType) -> ValueType {
+        match *ty {
+            ValueType::Plain(id) if self.plain().wgsl(id) == self.plain().wgsl_as_given(id) => {
+                self.given_type(id)
+            }
+            ValueType::Pointer(ref pointee) => self.as_declared(pointee).within(ValueType::Pointer),
+            ValueType::Array(ref element) => self.as_declared(element).within(ValueType::Array),
+            _ => ty.clone(),
+        }
+    }
+
+    pub(super) fn node_key(&self, node: FlowNode) -> NodeKey {
+        let graph = if node.global { self.module_graph() } else { self.current_graph };
+        NodeKey { graph, index: node.index }
+    }
+
+    pub(super) fn rust_type(&self, node: FlowNode) -> Option<Ty> {
+        self.values.rust_types.get(&self.node_key(node)).copied()
+    }
+
+    pub(super) fn set_rust_type(&mut self, node: FlowNode, ty: Option<Ty>) {
+        self.values.rust_types.extend(ty.map(|ty| (self.node_key(node), ty)));
+    }
+
+    /// Passes on what is known of the handle at one node to another that it is copied to.
+    pub(super) fn note_copy(&mut self, from: FlowNode, to: NodeKey) {
+        if let Some(ty) = self.rust_type(from) {
+            self.values.rust_types.entry(to).or_insert(ty);
+        }
+        if self.values.zeros_are_handles {
+            let is_zero = self.values.from_zeros.contains(&self.node_key(from));
+            if is_zero { &mut self.values.from_zeros } else { &mut self.values.from_data }
+                .insert(to);
+        }
     }
 
     /// Adds consecutive nodes, and gives the first.
@@ -83,12 +146,13 @@ impl Analyzer<'_> {
         expected: &ValueType,
         span: TextRange,
     ) -> bool {
-        if found != expected && *found != ValueType::Unknown && *expected != ValueType::Unknown {
+        let is_same = self.as_declared(found) == self.as_declared(expected);
+        if !is_same && *found != ValueType::Unknown && *expected != ValueType::Unknown {
             let message =
                 format!("expected {}, found {}", self.describe(expected), self.describe(found));
             self.error(span, message);
         }
-        found == expected
+        is_same
     }
 
     /// Records that `from`, which is written at `span`, is copied into `to`. Their types must match.
@@ -96,6 +160,7 @@ impl Analyzer<'_> {
         if self.check_type(&from.ty, &to.ty, span) {
             for n in 0..self.node_count(&to.ty) {
                 self.graph().edges.push(FlowEdge::Copy(from.node.plus(n), to.node.plus(n)));
+                self.note_copy(from.node.plus(n), self.node_key(to.node.plus(n)));
             }
         }
     }
@@ -115,11 +180,24 @@ impl Analyzer<'_> {
         AddedOperation { id, result: PathValue { ty: to, node } }
     }
 
+    /// Adds an operation that takes no handle, and whose function has this `text`, from its parameters on.
+    pub(super) fn add_function(&mut self, text: String, span: TextRange) -> AddedOperation {
+        let nothing = PathValue { ty: U32, node: self.add_nodes(1) };
+        self.add_operation(Action::Composite(text), nothing, U32, span)
+    }
+
+    /// A site for code that is written in line.
+    pub(super) fn add_site(&mut self, span: TextRange) -> usize {
+        self.out.ops.push(Operation { action: Action::Site, from: U32, to: U32, span });
+        self.out.ops.len() - 1
+    }
+
     /// A type in the words of an error message.
     pub(super) fn describe(&self, ty: &ValueType) -> String {
         match ty {
             ValueType::Native | ValueType::Unknown => "a plain value".into(),
             ValueType::Handle(handle) => format!("`{}`", self.out.types.handles[*handle].spelling),
+            ValueType::Plain(id) => format!("`{}`", self.plain().name(*id)),
             ValueType::Array(element) => format!("an array of {}", self.describe(element)),
             ValueType::Pointer(pointee) => format!("a pointer to {}", self.describe(pointee)),
             ValueType::Struct(item) => {

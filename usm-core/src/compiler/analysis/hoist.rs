@@ -18,7 +18,6 @@
 use rustc_hash::FxHashMap;
 
 use super::analyzer::Analyzer;
-use super::invariant::reads_only_shape;
 use super::state::{Checkpoint, ListPath};
 use super::value::{ExprValue, FlowValue, ValueType};
 use crate::compiler::syntax::{Expr, ExprKind, Loop};
@@ -39,7 +38,7 @@ impl<'a> Analyzer<'a> {
         let value = analyze(self);
         if let ExprValue::ReadOnly(FlowValue { ty: ValueType::Handle(handle), .. }, _) = value
             && matches!(self.out.types.shape(handle), HandleShape::List(_))
-            && reads_only_shape(&self.out.ops[start.ops..])
+            && self.reads_only_shape(&self.out.ops[start.ops..])
         {
             let edits = start.edits..self.out.edits.len();
             self.loops.list_paths.push(ListPath { path, handle, edits, first_op: start.ops });

@@ -13,16 +13,29 @@ use super::state::Checkpoint;
 use super::value::ValueType;
 use crate::compiler::graph::{Action, Operation};
 use crate::compiler::syntax::{Expr, ExprKind, ItemKind, Name, TextRange};
+use crate::compiler::types::{HandleShape, PathType};
 
 /// How often a loop declares, assigns or points at a local of each name.
 pub(super) type ChangeCounts<'a> = FxHashMap<&'a str, usize>;
 
-/// Whether the operations read nothing that a run can change.
-pub(super) fn reads_only_shape<'o>(ops: impl IntoIterator<Item = &'o Operation>) -> bool {
-    ops.into_iter().all(|op| matches!(op.action, Action::Move(_) | Action::Len))
-}
-
 impl<'a> Analyzer<'a> {
+    /// Whether the operations read nothing that a run can change.
+    pub(super) fn reads_only_shape<'o>(
+        &self,
+        ops: impl IntoIterator<Item = &'o Operation>,
+    ) -> bool {
+        ops.into_iter().all(|op| match (&op.action, op.from) {
+            (Action::Move(_), PathType::Handle(handle)) if self.out.stores_variants => {
+                match self.out.types.shape(handle) {
+                    HandleShape::List(_) => true,
+                    HandleShape::Option(_) => false,
+                    HandleShape::Record(_, record) => !record.is_tagged(),
+                }
+            }
+            (action, _) => matches!(action, Action::Move(_) | Action::Len),
+        })
+    }
+
     pub(super) fn checkpoint(&self) -> Checkpoint {
         Checkpoint {
             changes: self.loops.changes.len(),

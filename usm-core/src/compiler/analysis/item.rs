@@ -59,7 +59,9 @@ impl<'a> Analyzer<'a> {
                 ItemKind::Function(function) if is_shader && self.has_other_stage(function) => {
                     self.keep_entry_point(n, function);
                 }
-                _ if item.name.is_none() => drop(self.resolve_item(n)),
+                _ if item.name.is_none() || self.host_constants.contains_key(&n) => {
+                    drop(self.resolve_item(n))
+                }
                 _ => {}
             }
         }
@@ -109,12 +111,14 @@ impl<'a> Analyzer<'a> {
     fn at_module_scope(&mut self, declare: impl FnOnce(&mut Self) -> ResolvedItem) -> ResolvedItem {
         let locals = std::mem::take(&mut self.locals);
         let list_paths = std::mem::take(&mut self.loops.list_paths);
+        let target = self.values.target.take();
         let graph = self.current_graph;
         self.current_graph = self.module_graph();
         self.resolve_depth += 1;
         let resolved = declare(self);
         self.resolve_depth -= 1;
         self.current_graph = graph;
+        self.values.target = target;
         self.loops.list_paths = list_paths;
         self.locals = locals;
         resolved
@@ -146,6 +150,9 @@ impl<'a> Analyzer<'a> {
                 ResolvedItem::Value(self.variable(variable))
             }
             ItemKind::Global(keyword, constant) if self.text(*keyword) == "override" => {
+                if let Some(given) = self.host_constants.get(&n) {
+                    return self.set_override(constant, item.span, given);
+                }
                 self.check_override(constant);
                 self.pending_bodies.push(n);
                 ResolvedItem::Value(FlowValue::native())
@@ -164,8 +171,8 @@ impl<'a> Analyzer<'a> {
 
     fn check_override(&mut self, constant: &'a Declaration) {
         if !self.goal.is_shader() && constant.value.is_none() {
-            let message = "nothing can set an `override` of a kernel; give it a value, or pass it \
-                           as an argument";
+            let message = "nothing has set this `override`; give it a value here or with \
+                           `Source::constant`, or pass it as an argument";
             self.error(constant.name, message);
         }
         if self.attribute(&constant.attributes, "id").is_none() {
@@ -195,7 +202,8 @@ impl<'a> Analyzer<'a> {
             let message = format!("this holds too many handles: the limit is {MAX_STRUCT_HANDLES}");
             return ResolvedItem::Value(self.error(span, message));
         }
-        ResolvedItem::Struct { members: members.into(), node_count }
+        let holds_values = members.iter().any(|member| self.holds_values(&member.value.ty));
+        ResolvedItem::Struct { members: members.into(), node_count, holds_values }
     }
 
     /// Analyzes a function's header, and adds the first nodes of its graph: its result and parameters.

@@ -1,8 +1,8 @@
 //! Finds the uses of handles in a source, checks them against the Rust types, and rewrites them.
 //!
 //! This is a pass over the entry points and the items that they use. It is not a type checker for
-//! WGSL: all it asks of a value is which handles it holds. A value with none is *native*, and is left
-//! to naga. Each use of a handle yields three things, which are gathered in an [`Analysis`]:
+//! WGSL: all it asks of a value is which handles and `Value`s it holds. One with none is *native*, and is
+//! left to naga. Each use of a handle yields three things, which are gathered in an [`Analysis`]:
 //!
 //! ```text
 //! source       let n = graph.nodes[i];
@@ -18,14 +18,17 @@
 //! The state is in [`analyzer`] and [`state`], and the types of values in [`value`]. The other files
 //! add methods to the analyzer:
 //! - for the parts of a source: [`entry`], [`item`], [`declared`], [`statement`], [`expression`],
-//!   [`path`], [`builtin`] and [`find`];
+//!   [`path`], [`overrides`], [`builtin`], [`find`] and [`debug`];
+//! - for `Value`s: [`whole`], [`construct`], [`value_member`] and [`swap`];
 //! - for loops: [`loops`], [`hoist`], [`strips`] and [`continuing`], which ask [`progress`], [`invariant`]
 //!   and [`integer`];
 //! - for its own records: [`scope`] and [`flow`].
 
 mod analyzer;
 mod builtin;
+mod construct;
 mod continuing;
+mod debug;
 mod declared;
 mod entry;
 mod expression;
@@ -38,36 +41,57 @@ mod item;
 mod loops;
 mod names;
 mod output;
+mod overrides;
 mod path;
 mod progress;
 mod scope;
 mod state;
 mod statement;
 mod strips;
+mod swap;
 mod value;
+mod value_member;
+mod whole;
 
+pub(super) use analyzer::AnalysisInput;
 use analyzer::Analyzer;
+pub(super) use builtin::BUILT_INS;
 pub(crate) use names::MAIN;
 pub(super) use names::RENAMED;
 pub(super) use output::{Analysis, EntryPoint, Fragment};
 
-use super::syntax::Item;
-use super::target::{CompileGoal, Target};
 use super::types::HandleTypes;
 use crate::Result;
 use crate::schema::Ty;
 
-/// Analyzes the entry points that `goal` selects among `items`, and all that they use.
-pub(super) fn analyze(
-    source: &str,
-    items: &[Item],
+/// Analyzes the entry points that the goal selects, and all that they use.
+pub(super) fn analyze(input: AnalysisInput<'_>, arguments: &[Ty]) -> Result<Analysis> {
+    let as_values = passes(input, arguments, false)?;
+    if as_values.values.has_zeros {
+        let as_handles = passes(input, arguments, true)?;
+        let needs_handles = as_handles.values.has_rebound_zeros() && !as_handles.values.are_used;
+        if as_handles.diagnostics.is_empty() && (needs_handles || !as_values.diagnostics.is_empty())
+        {
+            return as_handles.finish();
+        }
+    }
+    as_values.finish()
+}
+
+fn passes<'a>(
+    input: AnalysisInput<'a>,
     arguments: &[Ty],
-    goal: CompileGoal<'_>,
-    target: &Target,
-) -> Result<Analysis> {
-    let pass = |barrier_functions| -> Result<Analyzer<'_>> {
-        let mut analyzer = Analyzer::new(source, items, HandleTypes::new(arguments)?, goal, target);
-        analyzer.loops.barrier_functions = barrier_functions;
+    zeros_are_handles: bool,
+) -> Result<Analyzer<'a>> {
+    let pass = |earlier: Option<Analyzer<'_>>| -> Result<Analyzer<'a>> {
+        let mut analyzer =
+            Analyzer::new(input, HandleTypes::new(arguments, input.target.features)?);
+        analyzer.values.zeros_are_handles = zeros_are_handles;
+        if let Some(earlier) = earlier {
+            analyzer.loops.barrier_functions = earlier.loops.barrier_functions;
+            analyzer.out.stores_variants = earlier.out.stores_variants;
+        }
+        analyzer.find_host_constants()?;
         analyzer.index_items();
         analyzer.entry_points(arguments)?;
         while let Some(item) = analyzer.pending_bodies.pop() {
@@ -76,11 +100,11 @@ pub(super) fn analyze(
         analyzer.check_call_graph();
         Ok(analyzer)
     };
-    let mut analyzer = pass(Default::default())?;
-    // A loop that waits at a barrier is treated differently. If it waits in a function that it calls,
-    // that is known only now.
-    if analyzer.waits_through_a_call() {
-        analyzer = pass(analyzer.loops.barrier_functions)?;
+    let first = pass(None)?;
+    // A loop is treated differently if it waits at a barrier, or if a variant can change under it. Where
+    // that happens in another function, it is known only now.
+    if first.waits_through_a_call() || first.out.stores_variants && first.out.has_loops {
+        return pass(Some(first));
     }
-    analyzer.finish()
+    Ok(first)
 }

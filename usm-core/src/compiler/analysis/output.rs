@@ -1,8 +1,10 @@
 //! What the analysis hands to the passes that lower a program.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::compiler::diagnostic::RawDiagnostic;
 use crate::compiler::edits::Edits;
+use crate::compiler::format::Format;
 use crate::compiler::graph::{FlowGraph, Operation};
 use crate::compiler::syntax::TextRange;
 use crate::compiler::target::EntryKind;
@@ -32,6 +34,17 @@ pub(in crate::compiler) struct Analysis {
     pub has_variables: bool,
     /// The types of the handles that were hoisted with their faults set aside.
     pub hoisted_handles: FxHashSet<usize>,
+    /// Whether it may change the variant of an enum with payloads, or of an `Option`.
+    pub stores_variants: bool,
+    /// By site, the text of each `print`, and of each `assert` that has one.
+    pub formats: FxHashMap<usize, Format>,
+    /// The most words that the values of an `assert` take.
+    pub assert_words: u32,
+    /// The most words that a printed line takes, its site included. 0 if nothing is printed.
+    pub line_words: u32,
+    /// The expressions whose types have yet to be [inferred](crate::compiler::infer).
+    pub probes: Vec<TextRange>,
+    pub warnings: Vec<RawDiagnostic>,
 }
 
 /// A piece of the output.
@@ -53,6 +66,8 @@ pub(in crate::compiler) struct EntryPoint {
     pub header: Vec<Fragment>,
     /// The call of `function`. For `run`, it takes the index from a variable `usm_index`.
     pub call: String,
+    /// For a `@compute` function, the expression for its `global_invocation_id`.
+    pub thread: String,
     /// Whether `function` returns a value.
     pub returns: bool,
 }

@@ -10,15 +10,17 @@
 use std::rc::Rc;
 
 use super::analyzer::Analyzer;
+use super::flow::AddedOperation;
 use super::integer::is_int32;
 use super::state::{ListIndex, ResolvedItem, StructMember};
 use super::value::{ExprValue, FlowValue, PathValue, U32, ValueType};
 use crate::compiler::diagnostic::choices;
 use crate::compiler::graph::{Action, Move};
+use crate::compiler::plain::{PlainId, needed_features};
 use crate::compiler::syntax::{Expr, TextRange};
 use crate::compiler::types::{HandleShape, PathType};
 use crate::path::Step;
-use crate::schema::{NumberType, RecordKind, RecordType, Scalar};
+use crate::schema::{NumberType, RecordKind, RecordType, TypeKind};
 
 /// The step to an element of a list, a component of a vector or a column of a matrix.
 pub(super) const INDEX: Action = Action::Move(Move::Step(Step::Index(())));
@@ -33,6 +35,8 @@ pub(super) fn field_step(n: usize) -> Action {
 /// What a member or an index is taken of.
 enum AccessBase {
     Path(PathValue),
+    /// A `Value`, or a part of one.
+    Value(PlainId),
     /// A value of the kernel's own, such as an array of handles.
     Own(FlowValue),
 }
@@ -49,10 +53,24 @@ impl<'a> Analyzer<'a> {
         to: PathType,
         span: TextRange,
     ) -> PathValue {
+        let kind = self.rust_type(from.node).map(|ty| ty.in_kernels().kind());
+        let part = match (&action, kind) {
+            (Action::Move(Move::Step(Step::Field(n))), Some(TypeKind::Record(record))) => {
+                record.fields.get(*n).map(|field| field.ty)
+            }
+            (&INDEX, Some(TypeKind::List(element) | TypeKind::Array(element, _))) => Some(*element),
+            _ => None,
+        };
         let op = self.add_operation(action, from, to, span);
+        self.set_rust_type(op.result.node, part);
+        self.wrap_in_call(op, span);
+        op.result
+    }
+
+    /// Makes the text at `span` the first arguments of an operation's function.
+    pub(super) fn wrap_in_call(&mut self, op: AddedOperation, span: TextRange) {
         self.out.edits.before(span, format!("{}(", op.function()));
         self.out.edits.after(span, format!(", {})", op.site()));
-        op.result
     }
 
     /// Reads the expression at `span`, which takes a load if it is a place.
@@ -68,16 +86,16 @@ impl<'a> Analyzer<'a> {
                 self.wrap_in_operation(Action::Load(number), place, place.ty, span);
                 FlowValue::native()
             }
+            ExprValue::Member(number) => {
+                self.load_member(number, span);
+                FlowValue::native()
+            }
         }
     }
 
     /// Rejects the use of a 64-bit number on a device that has none.
     pub(super) fn require_feature(&mut self, number: NumberType, span: TextRange) {
-        let needed = match number.scalar {
-            Scalar::U64 | Scalar::I64 => wgpu::Features::SHADER_INT64,
-            Scalar::F64 => wgpu::Features::SHADER_INT64 | wgpu::Features::SHADER_F64,
-            _ => return,
-        };
+        let needed = needed_features(number.scalar);
         if !self.target.features.contains(needed) {
             let message = format!(
                 "`{}` is a `{number}`, and this device was made without the feature {needed}",
@@ -94,7 +112,7 @@ impl<'a> Analyzer<'a> {
     pub(super) fn index_value(&mut self, expr: &'a Expr) {
         const HINT: &str = "an index must be a `u32` or an `i32`";
         let value = self.value(expr);
-        if self.holds_handles(&value.ty) {
+        if self.holds_handles(&value.ty) || self.holds_values(&value.ty) {
             self.error(expr.span, format!("{HINT}, not {}", self.describe(&value.ty)));
         }
         *self.out.edits.before(expr.span, "bitcast<u32>((") = Some(HINT);
@@ -115,14 +133,23 @@ impl<'a> Analyzer<'a> {
             ExprValue::Place(number, node) => {
                 return AccessBase::Path(PathValue::place(number, node));
             }
+            ExprValue::Member(number) => {
+                return AccessBase::Value(self.out.types.plain.number(number));
+            }
             ExprValue::Own(value) | ExprValue::ReadOnly(value, _) => value,
         };
         match ty {
+            ValueType::Plain(id) => AccessBase::Value(id),
             ValueType::Handle(handle) => AccessBase::Path(PathValue::handle(handle, node)),
             ValueType::Pointer(pointee) => match *pointee {
                 ValueType::Handle(handle) => {
                     self.out.edits.before(base.span, "*");
                     AccessBase::Path(PathValue::handle(handle, node))
+                }
+                ValueType::Plain(id) => {
+                    self.out.edits.before(base.span, "(*");
+                    self.out.edits.after(base.span, ")");
+                    AccessBase::Value(id)
                 }
                 _ => AccessBase::Own(FlowValue { ty: (*pointee).clone(), node }),
             },
@@ -134,6 +161,7 @@ impl<'a> Analyzer<'a> {
     pub(super) fn index(&mut self, base: &'a Expr, index: &'a Expr, span: TextRange) -> ExprValue {
         let from = match self.access_base(base) {
             AccessBase::Path(from) => from,
+            AccessBase::Value(id) => return self.value_index(id, index, span),
             AccessBase::Own(value) => {
                 self.native_value(index);
                 return ExprValue::Own(match &value.ty {
@@ -187,6 +215,7 @@ impl<'a> Analyzer<'a> {
         let word = self.text(member);
         let from = match self.access_base(base) {
             AccessBase::Path(from) => from,
+            AccessBase::Value(id) => return self.value_member(id, base.span, member, span),
             AccessBase::Own(value) => return ExprValue::Own(self.own_member(value, member)),
         };
         let found = match from.ty {
@@ -287,8 +316,8 @@ impl<'a> Analyzer<'a> {
                 Ok(self.read_shape(Action::Len, keys, "`len`", span))
             }
             // With no payloads, the tag is not part of the shape, so a kernel may store to it.
-            (RecordKind::Enum, "tag") if record.is_plain_enum() => {
-                Ok(self.wrap_in_operation(Action::Move(Move::PlainTag), from, U32, span).into())
+            (RecordKind::Enum, "tag") if record.has_no_payloads() => {
+                Ok(self.wrap_in_operation(Action::Move(Move::BareTag), from, U32, span).into())
             }
             (RecordKind::Enum, "tag") => Ok(self.read_shape(Action::Tag, from, "`tag`", span)),
             (kind, _) => {

@@ -8,7 +8,7 @@
 //! ```
 
 use super::analyzer::Analyzer;
-use super::invariant::{ChangeCounts, reads_only_shape};
+use super::invariant::ChangeCounts;
 use super::state::Checkpoint;
 use crate::compiler::syntax::{Assignment, Exit, Expr, ExprKind, Loop, Statement, TextRange};
 
@@ -134,7 +134,7 @@ impl<'a> Analyzer<'a> {
             let expr = test.expr();
             if has_header_step && !is_header
                 || is_skipped
-                || !reads_only_shape(self.ops_in(expr.span, start))
+                || !self.reads_only_shape(self.ops_in(expr.span, start))
             {
                 return None;
             }

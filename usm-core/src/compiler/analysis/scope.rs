@@ -28,8 +28,8 @@ impl Analyzer<'_> {
     pub(super) fn declare_local(&mut self, name: TextRange, local: LocalVariable) {
         self.reject_reserved(name);
         self.rename_if_needed(name);
+        let local = LocalVariable { name, position: self.scope_stack.len(), ..local };
         let name = self.text(name);
-        let local = LocalVariable { position: self.scope_stack.len(), ..local };
         self.locals.entry(name).or_default().push(local);
         self.scope_stack.push(name);
         self.loops.changes.push(LocalChange { name, position: None });
@@ -41,13 +41,25 @@ impl Analyzer<'_> {
         self.locals.get(self.text(word))?.last()
     }
 
+    /// Whether a local or an item has this name, and so hides a built-in or a Rust type.
+    pub(super) fn is_declared_in_source(&self, word: TextRange) -> bool {
+        self.local(word).is_some() || self.items_by_name.contains_key(self.text(word))
+    }
+
     /// Runs `analyze` in a scope of its own.
     pub(super) fn scoped(&mut self, analyze: impl FnOnce(&mut Self)) {
         let outer = self.scope_stack.len();
         analyze(self);
         for name in self.scope_stack.split_off(outer) {
-            if let Some(locals) = self.locals.get_mut(name) {
-                locals.pop();
+            if let Some(local) = self.locals.get_mut(name).and_then(Vec::pop)
+                && local.looks_like_copy
+                && local.is_stored_through
+            {
+                let message = format!(
+                    "`{name}` refers to the data and is no copy, so a store to a part of it changes the \
+                     data; put `copy(..)` around its value for a copy, or declare it with `let`"
+                );
+                self.warn(local.name, message);
             }
         }
     }
@@ -64,6 +76,9 @@ impl Analyzer<'_> {
         if is_whole || !matches!(local.value.ty, ValueType::Handle(_)) {
             self.loops.changes.push(LocalChange { name, position: Some(local.position) });
             local.is_pointed_at |= is_pointed_at;
+            local.looks_like_copy = false;
+        } else {
+            local.is_stored_through = true;
         }
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::value::{DeclaredType, FlowValue};
 use crate::compiler::graph::FlowNode;
 use crate::compiler::syntax::{Expr, TextRange};
+use crate::schema::Ty;
 
 /// What the name of an item stands for.
 #[derive(Clone)]
@@ -20,6 +21,7 @@ pub(super) enum ResolvedItem {
     Struct {
         members: Rc<[StructMember]>,
         node_count: usize,
+        holds_values: bool,
     },
     Function(Rc<FunctionSignature>),
 }
@@ -52,6 +54,8 @@ pub(super) struct FunctionParameter {
 /// A parameter, or a `let`, `var` or `const` in a function.
 #[derive(Default)]
 pub(super) struct LocalVariable {
+    /// Where it is declared.
+    pub name: TextRange,
     pub value: FlowValue,
     /// Its index in the analyzer's `scope_stack`, which no other local in scope has.
     pub position: usize,
@@ -69,6 +73,60 @@ pub(super) struct LocalVariable {
     pub is_mutable: bool,
     /// Whether it is a `let` whose initializer could give another value if it were evaluated later.
     pub is_snapshot: bool,
+    /// Whether it is a `var` that was given the handle at the end of a path, and has had no other since.
+    pub looks_like_copy: bool,
+    /// Whether it is a handle, and an assignment has stored through it.
+    pub is_stored_through: bool,
+}
+
+/// A node of one of the flow graphs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct NodeKey {
+    pub graph: usize,
+    pub index: usize,
+}
+
+#[derive(Default)]
+pub(super) struct ValueState {
+    /// The Rust type of the first handle that came to each node. See [`super::whole`].
+    pub rust_types: FxHashMap<NodeKey, Ty>,
+    /// Set while the left side of an assignment is analyzed.
+    pub target: Option<AssignedTarget>,
+    /// Whether the source makes, copies or stores a `Value`.
+    pub are_used: bool,
+    /// Whether `Hit()`, for a plain `Hit`, is a handle that is not set, as WGSL's rule for a type's zero value
+    /// has it. Otherwise it is a `Value` of zeros. A source is taken to mean the first if it compiles only
+    /// so, or if it uses no `Value` and keeps such a handle where it also keeps others.
+    pub zeros_are_handles: bool,
+    /// Whether such a call has been taken for a `Value`.
+    pub has_zeros: bool,
+    /// The nodes that such a handle has come to, and those that another has.
+    pub from_zeros: FxHashSet<NodeKey>,
+    pub from_data: FxHashSet<NodeKey>,
+}
+
+impl ValueState {
+    pub fn has_rebound_zeros(&self) -> bool {
+        !self.from_zeros.is_disjoint(&self.from_data)
+    }
+}
+
+/// The left side of an assignment.
+#[derive(Default)]
+pub(super) struct AssignedTarget {
+    /// Its members and indices, from the last one back.
+    pub steps: Vec<TextRange>,
+    /// The parentheses among those, each with what it encloses.
+    pub parentheses: Vec<[TextRange; 2]>,
+    /// Those of the steps that lead into a variant of a `Value`, in order.
+    pub variant_steps: Vec<VariantStep>,
+}
+
+pub(super) struct VariantStep {
+    /// The enum or the `Option`.
+    pub base: TextRange,
+    /// The call that faults if that holds another variant.
+    pub check: String,
 }
 
 #[derive(Default)]

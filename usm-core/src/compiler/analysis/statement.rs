@@ -4,7 +4,7 @@ use super::analyzer::Analyzer;
 use super::state::LocalVariable;
 use super::value::{ExprValue, FlowValue, PathValue, ValueType};
 use crate::compiler::graph::{Action, FlowNode};
-use crate::compiler::syntax::{Assignment, Declaration, Expr, Statement, TextRange};
+use crate::compiler::syntax::{Assignment, Declaration, Expr, ExprKind, Statement, TextRange};
 use crate::schema::{NumberType, Scalar};
 
 impl<'a> Analyzer<'a> {
@@ -25,11 +25,11 @@ impl<'a> Analyzer<'a> {
                 self.local_declaration(self.text(*keyword), declaration)
             }
             Statement::Assign(assignment) => self.assign(assignment, in_header),
-            Statement::Call(call) => drop(self.value(call)),
+            Statement::Call(call) => self.call_statement(call, in_header),
             Statement::Return(span, value) => {
-                let value =
-                    value.as_ref().map_or_else(FlowValue::native, |value| self.value(value));
-                self.flow(&value, &self.result.clone(), *span);
+                let result = self.result.clone();
+                let value = value.as_ref().map(|value| self.value_as(value, &result.ty));
+                self.flow(&value.unwrap_or_default(), &result, *span);
             }
             Statement::Test(test) => self.condition(test),
             Statement::Loop(looped) => self.loop_statement(looped),
@@ -47,7 +47,10 @@ impl<'a> Analyzer<'a> {
             self.variable(declaration)
         };
         let is_invariant = |value: &Expr| self.is_invariant(value);
+        let is_path =
+            |value: &Expr| matches!(value.bare().kind, ExprKind::Member(..) | ExprKind::Index(..));
         let local = LocalVariable {
+            looks_like_copy: keyword == "var" && declaration.value.as_ref().is_some_and(is_path),
             value,
             is_mutable: keyword == "var",
             starts_constant: declaration.value.as_ref().is_none_or(|it| self.starts_constant(it)),
@@ -69,9 +72,16 @@ impl<'a> Analyzer<'a> {
     /// A `const` or an `override`, which can hold no handle.
     pub(super) fn constant(&mut self, declaration: &'a Declaration) {
         let ty = self.type_of(declaration).ty;
-        self.check_type(&ty, &ValueType::Native, declaration.span);
-        if let Some(value) = &declaration.value {
-            self.native_value(value);
+        let value = declaration.value.as_ref().map(|value| (self.value(value).ty, value.span));
+        for (ty, span) in [(ty, declaration.span)].into_iter().chain(value) {
+            if self.holds_values(&ty) {
+                self.error(
+                    span,
+                    "a constant cannot be a `Value`; use `let`, or a function that returns it",
+                );
+            } else {
+                self.check_type(&ty, &ValueType::Native, span);
+            }
         }
     }
 
@@ -79,7 +89,7 @@ impl<'a> Analyzer<'a> {
     pub(super) fn variable(&mut self, declaration: &'a Declaration) -> FlowValue {
         let declared = self.type_of(declaration).ty;
         let Some(expr) = &declaration.value else { return self.zero_value(declared) };
-        let value = self.value(expr);
+        let value = self.value_as(expr, &declared);
         let variable =
             self.new_value(if declaration.ty.is_some() { declared } else { value.ty.clone() });
         self.flow(&value, &variable, expr.span);
@@ -108,33 +118,78 @@ impl<'a> Analyzer<'a> {
         };
         self.reject_store_to_argument(target);
         self.record_change(target, false);
-        let destination = self.expression(target);
-        let value = self.assigned_value(assignment);
+        let (destination, assigned) = self.assigned_target(target);
         let span = assignment.span;
+        let mut needs_pointer = false;
         match destination {
             ExprValue::Place(number, node) => {
+                let value = self.assigned_value(assignment);
                 self.check_type(&value.ty, &ValueType::Native, span);
                 self.store(assignment, number, node, target.span, in_header);
             }
-            ExprValue::Own(variable) if self.text(assignment.operator) == "=" => {
-                self.flow(&value, &variable, span);
+            ExprValue::Member(number) => {
+                needs_pointer =
+                    self.assign_member(assignment, number, assigned.variant_steps.len());
             }
-            ExprValue::Own(variable) => {
-                if self.check_type(&variable.ty, &ValueType::Native, span) {
-                    self.check_type(&value.ty, &ValueType::Native, span);
-                }
+            ExprValue::Own(variable) => self.assign_variable(assignment, &variable),
+            ExprValue::ReadOnly(..) if let Some(path) = destination.as_handle() => {
+                self.assign_whole(assignment, path, target);
             }
             ExprValue::ReadOnly(_, what) => {
+                let advice = match what {
+                    "`is_some`" => {
+                        "; where the `Option` is plain, store `Some(..)` or `None` to it"
+                    }
+                    "`tag`" => "; where the enum is plain, store a whole variant to it",
+                    _ => "",
+                };
                 let message = format!(
-                    "{what} cannot be assigned through a path: a kernel changes values, one number \
-                     at a time, and not shape"
+                    "{what} cannot be assigned through a path: a kernel changes values, and not \
+                     shape{advice}"
+                );
+                self.error(span, message);
+            }
+        }
+        self.finish_assignment(span, assigned, needs_pointer, in_header);
+    }
+
+    /// An assignment to a variable of the kernel's own, or to a part of one.
+    fn assign_variable(&mut self, assignment: &'a Assignment, variable: &FlowValue) {
+        let span = assignment.span;
+        let (Some(expr), "=") = (&assignment.value, self.text(assignment.operator)) else {
+            let value = self.assigned_value(assignment);
+            if self.check_type(&variable.ty, &ValueType::Native, span) {
+                self.check_type(&value.ty, &ValueType::Native, span);
+            }
+            return;
+        };
+        let is_handle = matches!(variable.ty, ValueType::Handle(_));
+        let word = match &expr.bare().kind {
+            ExprKind::Name(name) | ExprKind::Call(name, _) => Some(name.word),
+            _ => None,
+        };
+        let is_option = word.is_some_and(|word| {
+            matches!(self.text(word), "Some" | "None")
+                && !self.is_declared_in_source(word)
+                && !self.names_handle(self.text(word))
+        });
+        let value = (!(is_handle && is_option)).then(|| self.value_as(expr, &variable.ty));
+        match value {
+            Some(value) if !(is_handle && self.holds_values(&value.ty)) => {
+                self.flow(&value, variable, span)
+            }
+            _ => {
+                let name = self.text(TextRange::new(span.start, assignment.operator.start)).trim();
+                let message = format!(
+                    "`=` makes `{name}` refer to other data, and this is a value; write \
+                     `store({name}, ..)` to store it"
                 );
                 self.error(span, message);
             }
         }
     }
 
-    fn assigned_value(&mut self, assignment: &'a Assignment) -> FlowValue {
+    pub(super) fn assigned_value(&mut self, assignment: &'a Assignment) -> FlowValue {
         assignment.value.as_ref().map_or_else(FlowValue::native, |value| self.value(value))
     }
 

@@ -21,7 +21,7 @@
 //! length, so a loop that waits at a barrier has none.
 
 use super::analyzer::Analyzer;
-use super::invariant::{ChangeCounts, reads_only_shape};
+use super::invariant::ChangeCounts;
 use super::progress::{Chain, LoopTest, Progress};
 use super::state::{Checkpoint, ListIndex};
 use crate::compiler::syntax::{Expr, ExprKind, Loop, Statement, TextRange};
@@ -125,13 +125,15 @@ impl<'a> Analyzer<'a> {
             let noted = *self.loops.list_indices.get(&expr.span)?;
             let rises = self.moves_with(Chain::of(index), step.counter.identifier()?, changes)?;
             self.invariant_key(list, changes)?;
-            reads_only_shape(self.ops_in(list.span.to(index.span), start)).then_some(MovingIndex {
-                list,
-                index,
-                noted,
-                is_rising: rises == step.is_up,
-                is_after_step: is_in_body && step.counter.span.start < expr.span.start,
-            })
+            self.reads_only_shape(self.ops_in(list.span.to(index.span), start)).then_some(
+                MovingIndex {
+                    list,
+                    index,
+                    noted,
+                    is_rising: rises == step.is_up,
+                    is_after_step: is_in_body && step.counter.span.start < expr.span.start,
+                },
+            )
         });
         moving.take(MAX_INDICES).collect()
     }
@@ -148,6 +150,10 @@ impl<'a> Analyzer<'a> {
                 find(list);
                 find(index);
                 found.push(expr);
+            }
+            // The values of an `assert` are evaluated only if it fails.
+            ExprKind::Call(name, arguments) if self.text(name.word) == "assert" => {
+                arguments.iter().take(1).for_each(find);
             }
             ExprKind::Call(_, arguments) => arguments.iter().for_each(find),
             ExprKind::Binary(operands, operators) => {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::compiler::graph::FlowNode;
+use crate::compiler::plain::PlainId;
 use crate::compiler::syntax::TextRange;
 use crate::compiler::types::PathType;
 use crate::schema::{NumberType, Scalar};
@@ -19,9 +20,11 @@ pub(super) enum ValueType {
     Native,
     /// By its index among the types of handle.
     Handle(usize),
+    /// A `Value` that is a record or an array. One that is a number is native.
+    Plain(PlainId),
     Array(Rc<ValueType>),
     Pointer(Rc<ValueType>),
-    /// A struct of the source that holds handles, by the index of its item.
+    /// A struct of the source that holds handles or `Value`s, by the index of its item.
     Struct(usize),
     /// The type of an error that has been reported, or of an undeclared name, which naga will report.
     /// It matches any type, so that one error does not cause others.
@@ -49,6 +52,10 @@ pub(super) struct FlowValue {
 impl FlowValue {
     pub fn native() -> Self {
         Self::default()
+    }
+
+    pub fn of_plain(id: PlainId) -> Self {
+        Self { ty: ValueType::Plain(id), node: FlowNode::default() }
     }
 
     pub fn unknown() -> Self {
@@ -98,6 +105,20 @@ pub(super) enum ExprValue {
     ReadOnly(FlowValue, &'static str),
     /// A number in the arguments' data, which is yet to be loaded or stored.
     Place(NumberType, FlowNode),
+    /// A number in a `Value`, which may be [encoded](crate::compiler::plain).
+    Member(NumberType),
+}
+
+impl ExprValue {
+    pub fn as_handle(&self) -> Option<PathValue> {
+        match *self {
+            Self::Own(FlowValue { ty: ValueType::Handle(handle), node })
+            | Self::ReadOnly(FlowValue { ty: ValueType::Handle(handle), node }, _) => {
+                Some(PathValue::handle(handle, node))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl From<PathValue> for ExprValue {
@@ -115,8 +136,8 @@ pub(super) struct DeclaredType {
     pub ty: ValueType,
     /// Set if it is a scalar, a vector or a matrix.
     pub number: Option<NumberType>,
-    /// Whether it is a struct of the source.
-    pub is_struct: bool,
+    /// The item, if it is a struct of the source.
+    pub struct_item: Option<usize>,
     /// Whether neither the source, Rust nor WGSL is known to have a type of this name.
     pub is_undeclared: bool,
 }

@@ -5,7 +5,7 @@
 //! ```text
 //! fn usm_main(usm_group, usm_local) {
 //!     let usm_thread = ..;
-//!     if usm_thread < COUNT { let usm_index = usm_thread; usm_run(usm_index); usm_report(); }
+//!     if usm_thread < COUNT { let usm_index = usm_thread; usm_run(usm_index); usm_report(..); }
 //! }
 //! ```
 //!
@@ -16,9 +16,9 @@ use super::emitter::Emitter;
 use super::memory::WordAccess;
 use crate::compiler::analysis::{EntryPoint, MAIN};
 use crate::compiler::edits::resolve;
-use crate::compiler::fault::{DEFERRED, FaultCause, REPORTED};
-use crate::compiler::lowered::{CANARY_ROUNDS, StorageBinding, Uniform};
+use crate::compiler::lowered::Uniform;
 use crate::compiler::prepass::{FALLBACK, FOLD};
+use crate::compiler::report::DEFERRED;
 use crate::compiler::target::EntryKind;
 
 /// The function that opens the arguments and calls the user's function, for one index.
@@ -40,7 +40,7 @@ impl Emitter<'_> {
             EntryKind::Run(axes) => self.run_entry_points(axes as usize),
             _ if entry.returns => format!(" {{ return {call}; }}\n"),
             EntryKind::Render => format!(" {{ {call}; }}\n"),
-            EntryKind::Compute => format!(" {{ {call}; usm_report(); }}\n"),
+            EntryKind::Compute => format!(" {{ {call}; usm_report({}); }}\n", entry.thread),
         }
     }
 
@@ -48,15 +48,18 @@ impl Emitter<'_> {
         let is_ragged = self.key.ragged;
         let ThreadPosition { code, is_in_range } =
             if axes == 1 || is_ragged { self.linear_position() } else { self.grid_position(axes) };
+        let thread = format!("vec3(usm_index{})", ", 0u".repeat(3 - axes));
         let (before, after) = if self.key.prepass {
             let faults = self.memory.uniform(Uniform::FaultSlot);
             let defer = format!("atomicOr(&usm_faults[{faults}], {DEFERRED}u);");
             (
-                "usm_checks_hold = true; ",
+                format!(
+                    "usm_checks_hold = true; usm_visited = select({thread}, usm_visited, usm_faulted); "
+                ),
                 format!("if !usm_checks_hold & !usm_is_fallback {{ {defer} }}"),
             )
         } else {
-            ("", "usm_report();".into())
+            (String::new(), format!("usm_report({thread});"))
         };
         let run = format!("{before}{RUN}(usm_index);\n        {after}");
         let visit = if is_ragged {
@@ -90,7 +93,7 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
         let usm_own = usm_group.xy * {FOLD}u + vec2(usm_k % {FOLD}u, usm_k / {FOLD}u);
         if (usm_own.x < {across}) & (usm_own.y < {down}) {{ usm_visit(vec3(usm_own, usm_group.z), usm_local); }}
     }}
-    usm_report();
+    usm_report(usm_visited);
 }}\n",
             header(MAIN),
             header(FALLBACK)
@@ -189,37 +192,6 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
         let usm_index = vec2(usm_element - usm_start, usm_low);
         {run} {reset}
         }}"
-        )
-    }
-
-    /// The function that hands a thread's fault to the host, unless another thread has reported one.
-    pub(super) fn report_function(&mut self, group: u32) -> String {
-        let mut canary = String::new();
-        if self.has_loops && self.device.loop_capping_driver.is_some() {
-            // Once such a driver has cut one loop short, it ends every later loop after one round.
-            // So a short loop of a known length shows whether that has happened.
-            let bound = self.memory.uniform(Uniform::Canary);
-            let cause = FaultCause::LoopCap as u32;
-            canary = format!(
-                "
-    var rounds = 0u;
-    loop {{ rounds++; if rounds >= {bound} {{ break; }} }}
-    if rounds != {CANARY_ROUNDS}u {{ usm_faulted = true; usm_fault.x = {cause}u; }}"
-            );
-        }
-        let at = self.memory.uniform(Uniform::FaultSlot);
-        let binding = StorageBinding::FAULTS;
-        format!(
-            "@group({group}) @binding({binding}) var<storage, read_write> usm_faults: array<atomic<u32>>;
-fn usm_report() {{{canary}
-    if usm_faulted {{
-        if (atomicOr(&usm_faults[{at}], {REPORTED}u) & {REPORTED}u) == 0u {{
-            atomicStore(&usm_faults[{at} + 1u], usm_fault.x);
-            atomicStore(&usm_faults[{at} + 2u], usm_fault.y);
-            atomicStore(&usm_faults[{at} + 3u], usm_fault.z);
-        }}
-    }}
-}}\n"
         )
     }
 }

@@ -27,20 +27,27 @@ pub(in crate::compiler) enum WordAccess {
     Store,
     /// An atomic built-in, by name.
     Atomic(&'static str),
+    /// The same on the word as an `f32`, though it is given and returned as bits.
+    FloatAtomic(&'static str),
 }
 
 /// How a kernel uses one source.
 #[derive(Clone, Copy, Default)]
 pub(super) struct SourceUsage {
     pub is_written: bool,
-    /// Whether it changes words with atomic built-ins.
-    pub updates_atomics: bool,
+    /// Whether it changes words with atomic built-ins: those of integers, those by which a device may add
+    /// floats, and those of floats that no device has.
+    pub updates_integers: bool,
+    pub adds_floats: bool,
+    pub compares_floats: bool,
     /// Whether it stores numbers narrower than a word, which takes atomics too.
     pub stores_narrow: bool,
     /// Whether every access is atomic. If not, a second binding of each window serves those that are.
     pub is_all_atomic: bool,
     /// Whether a second binding serves loads of quads.
     pub has_quads: bool,
+    /// Whether a binding of atomic floats serves every access to those.
+    pub has_floats: bool,
 }
 
 /// One of the ways in which a window is bound: as an array of `element`, which has this many `bytes`.
@@ -51,8 +58,14 @@ struct BindingType {
 }
 
 impl SourceUsage {
+    /// Whether it changes whole words through the binding of atomic `u32`s.
+    pub fn updates_words(self) -> bool {
+        self.updates_integers || self.compares_floats || self.adds_floats && !self.has_floats
+    }
+
+    /// Whether it needs that binding.
     pub fn needs_atomics(self) -> bool {
-        self.updates_atomics || self.stores_narrow
+        self.updates_words() || self.stores_narrow
     }
 
     pub fn bindings_per_window(self) -> u32 {
@@ -63,10 +76,12 @@ impl SourceUsage {
         let plain = BindingType { name: "data", element: "u32", bytes: 4 };
         let atomic = BindingType { name: "atomic", element: "atomic<u32>", bytes: 4 };
         let quads = BindingType { name: "quads", element: "vec4<u32>", bytes: 16 };
+        let floats = BindingType { name: "floats", element: "atomic<f32>", bytes: 4 };
         let types = [
             (!self.is_all_atomic).then_some(plain),
             self.needs_atomics().then_some(atomic),
             self.has_quads.then_some(quads),
+            self.has_floats.then_some(floats),
         ];
         types.into_iter().flatten()
     }
@@ -98,6 +113,7 @@ impl Accessor {
             WordAccess::LoadFromQuad => format!("usm_load_from_quad{source}"),
             WordAccess::Store => format!("usm_store{source}"),
             WordAccess::Atomic(builtin) => format!("usm_{builtin}{source}"),
+            WordAccess::FloatAtomic(builtin) => format!("usm_float_{builtin}{source}"),
         }
     }
 
@@ -106,7 +122,7 @@ impl Accessor {
         match self.access {
             WordAccess::Load | WordAccess::LoadFromQuad => "atomicLoad",
             WordAccess::Store => "atomicStore",
-            WordAccess::Atomic(builtin) => builtin,
+            WordAccess::Atomic(builtin) | WordAccess::FloatAtomic(builtin) => builtin,
         }
     }
 
@@ -138,7 +154,13 @@ impl Accessor {
             _ => {}
         }
         let AccessorSignature { values, result, .. } = self.signature();
-        let call = format!("{}(&usm_atomic{source}_{window}[{at}]{values})", self.builtin());
+        let call = if let WordAccess::FloatAtomic(builtin) = self.access {
+            let value = if values.is_empty() { "" } else { ", bitcast<f32>(value)" };
+            let call = format!("{builtin}(&usm_floats{source}_{window}[{at}]{value})");
+            if result.is_some() { format!("bitcast<u32>({call})") } else { call }
+        } else {
+            format!("{}(&usm_atomic{source}_{window}[{at}]{values})", self.builtin())
+        };
         match result {
             None => format!("{call};"),
             Some(EXCHANGE_RESULT) => {

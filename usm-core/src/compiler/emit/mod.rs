@@ -7,7 +7,8 @@
 //! fn usm_entry0(..) { .. usm_index3(nodes, i, 3u) .. }     the user's source, with its edits
 //! @compute fn usm_main(..) { .. }                          entry_point
 //! struct usm_Place { .. }                                  prelude.wgsl
-//! fn usm_index3(h: usm_T1, index: u32, site: u32) ..       operation, number
+//! fn usm_index3(h: usm_T1, index: u32, site: u32) ..       operation, number, whole
+//! fn usm_report(thread: vec3<u32>) ..                      report
 //! var<storage> usm_data0_0; fn usm_load0(at: u32) ..       memory
 //! fn usm_check(..) ..                                      checked.wgsl, trusted.wgsl or prepass.wgsl
 //! ```
@@ -20,16 +21,20 @@ mod entry_point;
 mod memory;
 mod number;
 mod operation;
+mod report;
 mod roles;
 mod usage;
+mod whole;
 
 use emitter::Emitter;
 pub(super) use memory::{ShaderMemory, WordAccess};
 
 use super::analysis::Fragment;
+use super::diagnostic::RawDiagnostic;
 use super::edits::Output;
 use super::graph::{Action, Operation};
-use super::lowered::{Lowered, Uniform};
+use super::infer::{InferredTypes, PROBE, inferred_types};
+use super::lowered::{Lowered, StorageBinding, Uniform, Writes};
 use super::program::Program;
 use super::solve::solve;
 use super::syntax::TextRange;
@@ -37,14 +42,52 @@ use super::target::EntryKind;
 use super::{diagnostic, interface, validate};
 use crate::Result;
 use crate::path::SpecializationKey;
-use crate::schema::Scalar;
+use crate::schema::{NumberType, Scalar};
 
 pub(super) fn emit(program: &Program, key: &SpecializationKey) -> Result<Lowered> {
+    with_text(program, key, |Emitted { emitter, output, functions, bindings, writes }| {
+        let (module, info) = validate::validate(&output, program)?;
+        Ok(Lowered {
+            reads: emitter.find_reads(),
+            may_prepass: emitter.may_prepass(&module, functions),
+            stages: interface::stages(&module, &info, program.group, bindings.len()),
+            renamed: interface::with_own_names(module, program),
+            wgsl: output.text,
+            uniforms: emitter.memory.uniforms,
+            bindings,
+            writes,
+        })
+    })
+}
+
+/// The types at a program's [probes](super::infer), which are the same for every key.
+pub(super) fn infer(program: &Program, key: &SpecializationKey) -> Result<InferredTypes> {
+    with_text(program, key, |Emitted { output, .. }| {
+        Ok(inferred_types(&validate::parse(&output, program)?, &program.analysis.probes))
+    })
+}
+
+/// The text of a program, and what was found while it was written.
+struct Emitted<'a> {
+    emitter: Emitter<'a>,
+    output: Output<'a>,
+    /// The name of each operation's function.
+    functions: &'a [String],
+    bindings: Vec<StorageBinding>,
+    writes: Vec<Writes>,
+}
+
+fn with_text<R>(
+    program: &Program,
+    key: &SpecializationKey,
+    finish: impl FnOnce(Emitted<'_>) -> Result<R, RawDiagnostic>,
+) -> Result<R> {
     let Program { analysis, target, source, .. } = program;
     let mut memory = ShaderMemory::new(&key.sources);
     let points_to = solve(program, key, &mut memory)?;
     let mut emitter = Emitter::new(program, key, &points_to, memory);
-    let writes = emitter.find_writes(source).map_err(|errors| diagnostic::error(source, errors))?;
+    let writes = emitter.find_writes(&source.text);
+    let writes = writes.map_err(|errors| diagnostic::error(source, errors))?;
     emitter.choose_atomic_bindings();
 
     let mut support = String::from(include_str!("prelude.wgsl"));
@@ -52,41 +95,38 @@ pub(super) fn emit(program: &Program, key: &SpecializationKey) -> Result<Lowered
         let rounds = emitter.memory.uniform(Uniform::Canary);
         support += &format!("fn usm_always() -> bool {{ return {rounds} != 0u; }}\n");
     }
+    for n in 0..analysis.probes.len() {
+        support += &format!("fn {PROBE}{n}() -> f32 {{ return 0.0; }}\n");
+    }
+    whole::declare_values(&analysis.types.plain, &mut support);
     let functions = emitter.operations(&mut support);
     let bodies: Vec<_> = analysis.entries.iter().map(|entry| emitter.entry_point(entry)).collect();
     if program.reports_faults() {
-        support += &emitter.report_function(program.group);
+        support += &emitter.report_functions(program);
     }
     emitter.add_quad_bindings();
     emitter.add_aliases();
     let bindings =
         emitter.memory.declare(&key.sources, &emitter.usages, program.group, &mut support);
 
-    let mut output = Output::new(source, &analysis.edits, &functions);
+    let mut output = Output::new(&source.text, &analysis.edits, &functions);
     copy_source(program, &bodies, &mut output);
     let origin = analysis.entries[0].name;
     // A type's spelling, in a comment, may hold a `$`, which generated text reserves.
     output.generate(&support.replace('$', ""), origin, None);
     output.generate(&emitter.pass_functions(&functions), origin, None);
 
-    let validated = validate::validate(&output, program);
-    let (module, info) = validated.map_err(|error| diagnostic::error(source, vec![error]))?;
-    Ok(Lowered {
-        reads: emitter.find_reads(),
-        may_prepass: emitter.may_prepass(&module, &functions),
-        stages: interface::stages(&module, &info, program.group, bindings.len()),
-        renamed: interface::with_own_names(module, program),
-        wgsl: output.text,
-        uniforms: emitter.memory.uniforms,
-        bindings,
-        writes,
-    })
+    let emitted = Emitted { emitter, output, functions: &functions, bindings, writes };
+    finish(emitted).map_err(|error| diagnostic::error(source, vec![error]))
 }
 
 /// Adds the user's declarations, and then each entry point with its generated body.
 fn copy_source(program: &Program, bodies: &[String], output: &mut Output<'_>) {
     let analysis = &program.analysis;
-    if analysis.ops.iter().any(moves_f64) {
+    let plain = &analysis.types.plain;
+    let is_f64 = |number: NumberType| number.scalar == Scalar::F64 && !plain.is_opaque(number);
+    let holds_f64 = plain.ids().any(|id| plain.element_number(id).is_some_and(is_f64));
+    if holds_f64 || analysis.ops.iter().any(moves_f64) {
         output.generate("enable wgpu_f64;\n", TextRange::default(), None);
     }
     for &span in analysis.directives.iter().chain(&analysis.kept) {

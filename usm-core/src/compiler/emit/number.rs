@@ -35,7 +35,7 @@ fn decode(scalar: Scalar, words: &[String]) -> String {
 }
 
 /// The words of a scalar. A `usize` or an `isize` has 32 bits in a kernel, and two words in a box.
-fn encode(scalar: Scalar, value: &str) -> Vec<String> {
+pub(super) fn encode(scalar: Scalar, value: &str) -> Vec<String> {
     match scalar {
         Scalar::Bool => vec![format!("u32({value})")],
         Scalar::Usize => vec![value.into(), "0u".into()],
@@ -50,24 +50,50 @@ fn encode(scalar: Scalar, value: &str) -> Vec<String> {
     }
 }
 
+/// A scalar, a vector or a matrix from its words.
+pub(super) fn decode_number(number: NumberType, words: &[String]) -> String {
+    let scalars = words.chunks(number.scalar.bytes().div_ceil(4) as usize);
+    let scalars: Vec<_> = scalars.map(|words| decode(number.scalar, words)).collect();
+    format!("{}({})", number.widened(), scalars.join(", "))
+}
+
+/// The words of a scalar, a vector or a matrix.
+pub(super) fn encode_number(number: NumberType, value: &str) -> Vec<String> {
+    let component = |n: u32| match (number.columns, number.rows) {
+        (1, 1) => value.into(),
+        (1, _) => format!("{value}[{n}]"),
+        (_, rows) => format!("{value}[{}][{}]", n / rows, n % rows),
+    };
+    (0..number.rows * number.columns).flat_map(|n| encode(number.scalar, &component(n))).collect()
+}
+
 impl Emitter<'_> {
-    /// Whether even plain loads and stores of this number must use the atomic binding, because the
-    /// kernel may change its word through that one.
-    fn is_atomic(&self, target: &HandleTarget, number: NumberType) -> bool {
+    /// The access by which the atomic `builtin` reaches this number. `None` if the kernel changes no such
+    /// word through an atomic binding. Otherwise even plain loads and stores must use that binding.
+    fn atomic_access(
+        &self,
+        target: &HandleTarget,
+        number: NumberType,
+        builtin: &'static str,
+    ) -> Option<WordAccess> {
         let usage = self.usages[target.traits.source];
         if number.bytes() < 4 {
-            usage.stores_narrow
+            usage.stores_narrow.then_some(WordAccess::Atomic(builtin))
+        } else if !target.place.is_atomic {
+            None
+        } else if usage.has_floats && number.scalar == Scalar::F32 {
+            Some(WordAccess::FloatAtomic(builtin))
         } else {
-            usage.updates_atomics && target.place.is_atomic
+            usage.updates_words().then_some(WordAccess::Atomic(builtin))
         }
     }
 
     /// A load of one word of the number.
     fn load_word(&mut self, target: &HandleTarget, number: NumberType, word: u32) -> String {
-        if !self.is_atomic(target, number) {
+        let Some(access) = self.atomic_access(target, number, "atomicLoad") else {
             return self.at(target).load(word);
-        }
-        let load = self.memory.function(target.traits.source, WordAccess::Atomic("atomicLoad"));
+        };
+        let load = self.memory.function(target.traits.source, access);
         format!("{load}({})", self.at(target).address(word))
     }
 
@@ -91,11 +117,7 @@ impl Emitter<'_> {
                 FaultCause::Overflow.code()
             );
         }
-        let scalars: Vec<_> = words
-            .chunks(scalar.bytes().div_ceil(4) as usize)
-            .map(|words| decode(scalar, words))
-            .collect();
-        format!("{code}    return {}({});\n", number.widened(), scalars.join(", "))
+        format!("{code}    return {};\n", decode_number(number, &words))
     }
 
     /// See [`Action::Excess`](crate::compiler::graph::Action::Excess).
@@ -110,25 +132,14 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store(&mut self, target: &HandleTarget, number: NumberType) -> String {
-        let component = |n: u32| match (number.columns, number.rows) {
-            (1, 1) => "value".into(),
-            (1, _) => format!("value[{n}]"),
-            (_, rows) => format!("value[{}][{}]", n / rows, n % rows),
-        };
-        let words: Vec<_> = (0..number.rows * number.columns)
-            .flat_map(|n| encode(number.scalar, &component(n)))
-            .collect();
+        let words = encode_number(number, "value");
         if number.bytes() < 4 {
             return self.update(
                 target,
                 &format!("insertBits(old, {}, first * 8u, {}u)", words[0], number.bytes() * 8),
             );
         }
-        let access = if self.is_atomic(target, number) {
-            WordAccess::Atomic("atomicStore")
-        } else {
-            WordAccess::Store
-        };
+        let access = self.atomic_access(target, number, "atomicStore").unwrap_or(WordAccess::Store);
         let store = self.memory.function(target.traits.source, access);
         let mut stores = String::new();
         for (n, word) in (0..).zip(&words) {
@@ -171,16 +182,27 @@ impl Emitter<'_> {
     ) -> String {
         let ty = number.scalar.name();
         let old = format!("bitcast<{ty}>(old)");
+        let access =
+            self.atomic_access(target, number, builtin).unwrap_or(WordAccess::Atomic(builtin));
+        let is_nan = |bits: &str| format!("(({bits} & 0x7fffffffu) > 0x7f800000u)");
+        // As in the reductions of views, a NaN loses to any number.
+        let extreme = |operator: char| {
+            let [is_old_nan, is_new_nan] = ["old", "bitcast<u32>(value)"].map(is_nan);
+            let wins = format!("!{is_new_nan} & ({is_old_nan} | (value {operator} {old}))");
+            format!("select(old, bitcast<u32>(value), {wins})")
+        };
+        let adds_bits = number.scalar == Scalar::F32 && access == WordAccess::Atomic(builtin);
         let updated = match (builtin, number.scalar) {
             ("atomicLoad", _) => return self.load(target, number),
             ("atomicStore", _) => return self.store(target, number),
-            ("atomicAdd", Scalar::F32) => format!("{old} + value"),
-            ("atomicSub", Scalar::F32) => format!("{old} - value"),
+            ("atomicAdd", _) if adds_bits => format!("{old} + value"),
+            ("atomicSub", _) if adds_bits => format!("{old} - value"),
+            ("atomicMin", Scalar::F32) => extreme('<'),
+            ("atomicMax", Scalar::F32) => extreme('>'),
             ("atomicMin", Scalar::I32) => format!("min({old}, value)"),
             ("atomicMax", Scalar::I32) => format!("max({old}, value)"),
             _ => {
-                let function =
-                    self.memory.function(target.traits.source, WordAccess::Atomic(builtin));
+                let function = self.memory.function(target.traits.source, access);
                 if builtin == "atomicCompareExchangeWeak" {
                     return format!(
                         "    if ok {{\n        let tried = {function}(at, bitcast<u32>(expected), bitcast<u32>(value));\n        \

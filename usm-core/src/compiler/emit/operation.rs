@@ -25,6 +25,7 @@ use super::emitter::Emitter;
 use crate::compiler::edits::resolve;
 use crate::compiler::fault::FaultCause;
 use crate::compiler::graph::{Action, Move, Operation};
+use crate::compiler::plain::PlainTypes;
 use crate::compiler::solve::{MoveResult, MoveStart, TargetId};
 use crate::compiler::types::{HandleShape, PathType};
 use crate::path::Step;
@@ -45,6 +46,10 @@ impl Emitter<'_> {
         let mut names_by_code = FxHashMap::default();
         for (position, operation) in self.analysis.ops.iter().enumerate() {
             let code: String = match &operation.action {
+                Action::Site => {
+                    names.push(String::new());
+                    continue;
+                }
                 Action::Composite(code) => resolve(code, &names).collect(),
                 _ => self.function(position),
             };
@@ -89,13 +94,14 @@ impl Emitter<'_> {
     /// The function of an operation, from its parameters on.
     fn function(&mut self, position: usize) -> String {
         let operation = &self.analysis.ops[position];
+        let plain = &self.analysis.types.plain;
         let takes_handle = !matches!(operation.action, Action::Move(Move::Argument(_)));
         let mut text = String::from("(");
         if takes_handle {
             let _ = write!(text, "h: {}, ", handle_struct(operation.from));
         }
-        let _ = write!(text, "{}site: u32)", operands(operation));
-        let result = result_type(operation);
+        let _ = write!(text, "{}site: u32)", operands(operation, plain));
+        let result = result_type(operation, plain);
         if let Some(result) = &result {
             let _ = write!(text, " -> {result}");
         }
@@ -177,13 +183,15 @@ impl Emitter<'_> {
             Action::Excess(number) => return self.excess(target, number),
             Action::Store(number) => return self.store(target, number),
             Action::Atomic(builtin, number) => return self.atomic(target, builtin, number),
+            Action::LoadValue(id) => return self.whole(target, id, false),
+            Action::StoreValue(id) => return self.whole(target, id, true),
             Action::Len => "len".into(),
             Action::Tag => format!("select(0u, {}, ok)", self.at(target).tag()),
             Action::HasTag(0) => format!("!ok | {}", self.at(target).has_tag(0)),
             Action::HasTag(tag) => format!("ok & {}", self.at(target).has_tag(tag)),
             Action::IsSome if target.traits.is_found => "len > 0u".into(),
             Action::IsSome => format!("ok & ({} != 0u)", self.at(target).tag()),
-            Action::Composite(_) => unreachable!("a composite brings its own code"),
+            Action::Composite(_) | Action::Site => unreachable!("these bring their own code"),
         };
         format!("    return {result};\n")
     }
@@ -195,7 +203,7 @@ fn handle_struct(ty: PathType) -> String {
 }
 
 /// The parameters between the handle and the site, each followed by a comma.
-fn operands(operation: &Operation) -> String {
+fn operands(operation: &Operation, plain: &PlainTypes) -> String {
     let number = operation.from.wgsl();
     match operation.action {
         Action::Move(Move::Step(Step::Index(()))) => "index: u32, ".into(),
@@ -205,17 +213,19 @@ fn operands(operation: &Operation) -> String {
             format!("expected: {number}, value: {number}, ")
         }
         Action::Store(_) | Action::Atomic(..) => format!("value: {number}, "),
+        Action::StoreValue(id) => format!("value: {}, ", plain.wgsl(id)),
         _ => String::new(),
     }
 }
 
 fn has_result(action: &Action) -> bool {
-    !matches!(action, Action::Store(_) | Action::Atomic("atomicStore", _))
+    !matches!(action, Action::Store(_) | Action::StoreValue(_) | Action::Atomic("atomicStore", _))
 }
 
-fn result_type(operation: &Operation) -> Option<String> {
+fn result_type(operation: &Operation, plain: &PlainTypes) -> Option<String> {
     has_result(&operation.action).then(|| match operation.action {
         Action::Move(_) => handle_struct(operation.to),
+        Action::LoadValue(id) => plain.wgsl(id),
         Action::HasTag(_) | Action::IsSome => "bool".into(),
         Action::Atomic("atomicCompareExchangeWeak", _) => {
             format!("usm_Exchange_{}", operation.from.wgsl())
@@ -234,9 +244,9 @@ fn verb(action: &Action) -> &'static str {
         Action::Move(_) => "field",
         Action::Len => "len",
         Action::Tag | Action::HasTag(_) | Action::IsSome => "tag",
-        Action::Load(_) | Action::Excess(_) => "get",
-        Action::Store(_) => "set",
+        Action::Load(_) | Action::LoadValue(_) | Action::Excess(_) => "get",
+        Action::Store(_) | Action::StoreValue(_) => "set",
         Action::Atomic(..) => "update",
-        Action::Composite(_) => "choose",
+        Action::Composite(_) | Action::Site => "choose",
     }
 }

@@ -2,6 +2,7 @@
 struct usm_Place { case_id: u32, at: u32, ok: bool, first: u32 }
 struct usm_Exchange_u32 { old_value: u32, exchanged: bool }
 struct usm_Exchange_i32 { old_value: i32, exchanged: bool }
+struct usm_Exchange_f32 { old_value: f32, exchanged: bool }
 
 // This thread's first fault. Selects, unlike branches, leave the loads around a check free to move.
 var<private> usm_faulted: bool;
@@ -13,6 +14,14 @@ fn usm_note(holds: bool, code: u32, index: u32, len: u32) -> bool {
 }
 
 fn usm_zero() -> u32 { return 0u; }
+
+// An index into an array of a `Value`, or 0 after a fault.
+fn usm_within(index: u32, len: u32, site: u32) -> u32 { return select(0u, index, usm_check(index < len, site * 16u, index, len)); }
+fn usm_decode_usize(words: vec2<u32>, code: u32) -> u32 { return select(0u, words.x, usm_check(words.y == 0u, code, 0u, 0u)); }
+fn usm_decode_isize(words: vec2<u32>, code: u32) -> i32 {
+    let low = bitcast<i32>(words.x);
+    return select(0, low, usm_check(bitcast<i32>(words.y) == low >> 31u, code, 0u, 0u));
+}
 
 // The tag of an enum whose link also serves as its tag.
 fn usm_niche(word: u32, variant: u32) -> u32 { return select(variant, ~word, bitcast<i32>(word) < 0); }
@@ -55,7 +64,7 @@ fn usm_swap_fault(fault: usm_Fault) -> usm_Fault {
     return old;
 }
 fn usm_raise(fault: usm_Fault, sites_later: u32) {
-    usm_note(!fault.is_set, fault.words.x + sites_later * 8u, fault.words.y, fault.words.z);
+    usm_note(!fault.is_set, fault.words.x + sites_later * 16u, fault.words.y, fault.words.z);
 }
 
 fn usm_forget_fault() {

@@ -5,6 +5,8 @@ const usm_UNCHECKED = 2u;
 var<private> usm_pass: u32;
 var<private> usm_checks_hold: bool;
 var<private> usm_is_fallback: bool;
+// The latest thread that the fallback visited before any had faulted.
+var<private> usm_visited: vec3<u32>;
 
 fn usm_check(holds: bool, code: u32, index: u32, len: u32) -> bool {
     usm_checks_hold &= holds;

@@ -44,7 +44,12 @@ impl Emitter<'_> {
         self.device.optimisations.contains(Optimisations::PREPASS)
             && matches!(self.analysis.entries[0].kind, EntryKind::Run(_))
             && !self.analysis.has_loops
+            && !self.analysis.stores_variants
             && PREPASS_INDICES.contains(&indices)
+    }
+
+    fn may_load_written(&self, operation: usize) -> bool {
+        self.points_to.targets_of(operation).any(|it| self.usages[it.traits.source].is_written)
     }
 
     /// `None` for an operation that rules a pre-pass out.
@@ -52,17 +57,18 @@ impl Emitter<'_> {
         let mut role = OperationRole::default();
         match self.analysis.ops[operation].action {
             Action::Load(number) | Action::Excess(number) => {
-                let mut targets = self.points_to.targets_of(operation);
-                role.is_result_tainted =
-                    targets.any(|target| self.usages[target.traits.source].is_written);
+                role.is_result_tainted = self.may_load_written(operation);
                 // The load of a `usize` checks the value itself, which could differ between the passes.
                 if role.is_result_tainted && matches!(number.scalar, Scalar::Usize | Scalar::Isize)
                 {
                     return None;
                 }
             }
-            Action::Store(_) => role.stored_parameter = Some(STORED_PARAMETER),
-            Action::Atomic(..) | Action::Composite(_) => return None,
+            Action::LoadValue(_) => role.is_result_tainted = self.may_load_written(operation),
+            Action::Store(_) | Action::StoreValue(_) => {
+                role.stored_parameter = Some(STORED_PARAMETER)
+            }
+            Action::Atomic(..) | Action::Composite(_) | Action::Site => return None,
             Action::Move(_) | Action::Len | Action::Tag | Action::HasTag(_) | Action::IsSome => {}
         }
         Some(role)

@@ -1,25 +1,54 @@
 //! Finds what a kernel reads and stores, and from that chooses how each source is bound.
 //!
-//! WGSL fixes the element type of a binding, and atomic loads are slow. So a buffer is bound up to
-//! twice, as long as the device allows it:
+//! WGSL fixes the element type of a binding, and atomic loads are slow. So a buffer is bound more than
+//! once, as long as the device allows it:
 //!
 //! ```text
 //! the kernel                       bindings of each window
 //! loads and stores                 array<u32>
 //! also uses atomics                array<u32>, array<atomic<u32>>
+//! adds floats, if the device can   array<u32>, array<atomic<f32>>, and the atomic `u32`s if it needs them
 //! only loads, from a tree          array<u32>, array<vec4<u32>>
 //! ```
 
 use std::collections::BTreeSet;
 
 use super::emitter::Emitter;
-use crate::compiler::diagnostic::Diagnostic;
+use super::memory::SourceUsage;
+use crate::compiler::diagnostic::RawDiagnostic;
 use crate::compiler::graph::Action;
 use crate::compiler::handle_target::HandleTarget;
 use crate::compiler::lowered::Writes;
 use crate::compiler::target::EntryKind;
 use crate::path::MemorySource;
-use crate::schema::Column;
+use crate::schema::{Column, Field, Scalar, Ty, TypeKind};
+
+impl SourceUsage {
+    fn note_store(&mut self, action: &Action) {
+        self.is_written = true;
+        match *action {
+            Action::Store(number) => self.stores_narrow |= number.bytes() < 4,
+            Action::Atomic(_, number) if number.scalar != Scalar::F32 => {
+                self.updates_integers = true
+            }
+            Action::Atomic("atomicMin" | "atomicMax" | "atomicCompareExchangeWeak", _) => {
+                self.compares_floats = true;
+            }
+            Action::Atomic(..) => self.adds_floats = true,
+            _ => {}
+        }
+    }
+}
+
+/// Whether the part has a narrow number or an atomic one.
+fn may_have_atomic_words(target: &HandleTarget) -> bool {
+    let has_them = |ty: Ty| match ty.kind() {
+        TypeKind::Scalar(scalar) => scalar.bytes() < 4,
+        TypeKind::Record(record) => record.fields.iter().any(Field::is_atomic),
+        _ => false,
+    };
+    target.place.is_atomic || target.place.ty().reachable().into_iter().any(has_them)
+}
 
 impl Emitter<'_> {
     /// Finds what may be read through each argument, in order and with no repeats.
@@ -32,14 +61,17 @@ impl Emitter<'_> {
             for HandleTarget { argument, place, traits, .. } in self.points_to.targets_of(position)
             {
                 reads[*argument].extend(match operation.action {
-                    Action::Move(_) | Action::Len | Action::Composite(_) => None,
+                    Action::Move(_) | Action::Len | Action::Composite(_) | Action::Site => None,
                     Action::IsSome if traits.is_found => None,
                     Action::Tag | Action::HasTag(_) | Action::IsSome => {
                         Some(place.word_column(place.layout.tag_offset().word()))
                     }
-                    Action::Load(_) | Action::Excess(_) | Action::Store(_) | Action::Atomic(..) => {
-                        Some(place.column())
-                    }
+                    Action::Load(_)
+                    | Action::Excess(_)
+                    | Action::Store(_)
+                    | Action::Atomic(..)
+                    | Action::LoadValue(_)
+                    | Action::StoreValue(_) => Some(place.column()),
                 });
             }
         }
@@ -47,14 +79,17 @@ impl Emitter<'_> {
     }
 
     /// Finds what may be stored through each argument, and refuses what may not be.
-    pub(super) fn find_writes(&mut self, source: &str) -> Result<Vec<Writes>, Vec<Diagnostic>> {
+    pub(super) fn find_writes(&mut self, source: &str) -> Result<Vec<Writes>, Vec<RawDiagnostic>> {
         let mut writes = vec![Writes::default(); self.key.roots.len()];
         let mut errors = Vec::new();
         let renders = self.analysis.entries.iter().any(|entry| entry.kind == EntryKind::Render);
         for (position, operation) in self.analysis.ops.iter().enumerate() {
-            let (Action::Store(number) | Action::Atomic(_, number)) = operation.action else {
+            if !matches!(
+                operation.action,
+                Action::Store(_) | Action::StoreValue(_) | Action::Atomic(..)
+            ) {
                 continue;
-            };
+            }
             let is_atomic = matches!(operation.action, Action::Atomic(..));
             let stores = !matches!(operation.action, Action::Atomic("atomicLoad", _));
             for target in self.points_to.targets_of(position) {
@@ -71,16 +106,18 @@ impl Emitter<'_> {
                 };
                 if let Some(problem) = problem {
                     let message = format!("`{}` {problem}", operation.span.of(source));
-                    errors.push(Diagnostic::new(operation.span, message));
+                    errors.push(RawDiagnostic::new(operation.span, message));
                     break;
                 }
                 if stores {
                     writes[target.argument].first_store.get_or_insert(position);
                     writes[target.argument].columns.push(target.place.column());
+                    writes[target.argument].stores_variants |= matches!(
+                        operation.action,
+                        Action::StoreValue(id) if self.analysis.types.plain.has_variants(id)
+                    );
                     let usage = &mut self.usages[target.traits.source];
-                    usage.is_written = true;
-                    usage.stores_narrow |= number.bytes() < 4;
-                    usage.updates_atomics |= is_atomic;
+                    usage.note_store(&operation.action);
                     usage.is_all_atomic |= is_atomic && target.is_aliased;
                 }
             }
@@ -94,13 +131,22 @@ impl Emitter<'_> {
 
     /// Makes every access to a source atomic where it cannot have a second binding for plain ones.
     pub(super) fn choose_atomic_bindings(&mut self) {
+        // A whole value goes through one binding, so no other may change its words.
+        for (position, operation) in self.analysis.ops.iter().enumerate() {
+            if matches!(operation.action, Action::LoadValue(_) | Action::StoreValue(_)) {
+                for target in self.points_to.targets_of(position) {
+                    let usage = &mut self.usages[target.traits.source];
+                    usage.is_all_atomic |= usage.needs_atomics() && may_have_atomic_words(target);
+                }
+            }
+        }
         // Any two arguments that a shader writes may be one buffer, so either's bindings must serve both.
         let written = self.usages.iter().filter(|usage| usage.is_written).count();
         if self.key.overlapping && written > 1 {
-            let updates_atomics = self.usages.iter().any(|usage| usage.updates_atomics);
+            let updates_words = self.usages.iter().any(|usage| usage.updates_words());
             let stores_narrow = self.usages.iter().any(|usage| usage.stores_narrow);
             for usage in self.usages.iter_mut().filter(|usage| usage.is_written) {
-                usage.updates_atomics = updates_atomics;
+                usage.updates_integers = updates_words;
                 usage.stores_narrow = stores_narrow;
                 usage.is_all_atomic = usage.needs_atomics();
             }
@@ -108,6 +154,21 @@ impl Emitter<'_> {
         if !self.device.may_alias() || self.binding_count() >= self.device.storage_bindings {
             for usage in &mut self.usages {
                 usage.is_all_atomic = usage.needs_atomics();
+            }
+        }
+        self.add_float_bindings();
+    }
+
+    /// Has the device add floats by itself where it can, and has a binding to spare.
+    fn add_float_bindings(&mut self) {
+        if !self.device.features.contains(wgpu::Features::SHADER_FLOAT32_ATOMIC) {
+            return;
+        }
+        for source in 0..self.usages.len() {
+            let usage = &mut self.usages[source];
+            usage.has_floats = usage.adds_floats && !usage.compares_floats && !usage.is_all_atomic;
+            if self.binding_count() >= self.device.storage_bindings {
+                self.usages[source].has_floats = false;
             }
         }
     }

@@ -4,7 +4,7 @@ use super::lex::{TokenKind, integer_literal};
 use super::parser::{MAX_CHAIN, MAX_NESTING, ParseResult, Parser};
 use super::text_range::TextRange;
 use super::tree::{Expr, ExprKind, Name};
-use crate::compiler::diagnostic::Diagnostic;
+use crate::compiler::diagnostic::RawDiagnostic;
 
 const OPERATORS: [&str; 18] = [
     "+", "-", "*", "/", "%", "<<", ">>", "<", ">", "<=", ">=", "==", "!=", "&", "|", "^", "&&",
@@ -42,7 +42,7 @@ impl Parser<'_> {
         };
         if height >= MAX_CHAIN {
             let message = format!("this expression is too long: the limit is {MAX_CHAIN} operands");
-            return Err(Diagnostic::new(first, message));
+            return Err(RawDiagnostic::new(first, message));
         }
         Ok(Expr { kind, span: self.since(first), height })
     }
@@ -83,13 +83,13 @@ impl Parser<'_> {
                 ExprKind::Index(Box::new(base), Box::new(index))
             } else if let Some(number) = self.text().strip_prefix('.') {
                 let message = format!("a field that has a number is written `._{number}`");
-                return Err(Diagnostic::new(self.peek().span, message));
+                return Err(RawDiagnostic::new(self.peek().span, message));
             } else {
                 return Ok(base);
             };
             base = self.finish(first, kind)?;
         }
-        Err(Diagnostic::new(
+        Err(RawDiagnostic::new(
             first,
             format!("this path is too long: the limit is {MAX_NESTING} steps"),
         ))

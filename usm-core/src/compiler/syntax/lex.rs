@@ -6,7 +6,7 @@
 
 use super::text_range::TextRange;
 use super::tree::IntegerLiteral;
-use crate::compiler::diagnostic::Diagnostic;
+use crate::compiler::diagnostic::RawDiagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TokenKind {
@@ -31,18 +31,20 @@ const LONG_SYMBOLS: [&str; 21] = [
 const LINE_BREAKS: [char; 7] = ['\n', '\x0b', '\x0c', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 const SPACES: [char; 4] = [' ', '\t', '\u{200e}', '\u{200f}'];
 
-pub(super) fn tokens(source: &str) -> Result<Vec<Token>, Diagnostic> {
+/// The tokens of one file of the source.
+pub(super) fn tokens(source: &str, file: TextRange) -> Result<Vec<Token>, RawDiagnostic> {
+    let text = file.of(source);
     let mut tokens: Vec<Token> = Vec::new();
     let mut templates = TemplateDiscovery::default();
-    let mut rest = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     loop {
         rest = rest.trim_start_matches(|c| SPACES.contains(&c) || LINE_BREAKS.contains(&c));
-        let start = (source.len() - rest.len()) as u32;
+        let start = file.end - rest.len() as u32;
         let span = |len: usize| TextRange::new(start, start + len as u32);
         if rest.starts_with("//") {
             rest = &rest[rest.find(LINE_BREAKS).unwrap_or(rest.len())..];
         } else if rest.starts_with("/*") {
-            let unclosed = || Diagnostic::new(span(2), "this comment is never closed");
+            let unclosed = || RawDiagnostic::new(span(2), "this comment is never closed");
             rest = &rest[comment_len(rest).ok_or_else(unclosed)?..];
         } else if rest.starts_with('>')
             && let Some(open) = templates.close()
@@ -107,7 +109,7 @@ pub(super) fn integer_literal(text: &str) -> Option<IntegerLiteral> {
     Some(IntegerLiteral { value: value.ok()?, suffix })
 }
 
-/// The length of the string that `text` starts with, if it is closed. Only `debugPrintf` takes strings.
+/// The length of the string that `text` starts with, if it is closed.
 fn string_len(text: &str) -> Option<usize> {
     let mut bytes = text.bytes().enumerate().skip(1);
     loop {

@@ -25,10 +25,16 @@ pub(super) use tree::{
     Statement,
 };
 
-use super::diagnostic::Diagnostic;
+use super::diagnostic::RawDiagnostic;
 
-/// The items of a source. A syntax error inside an item gives an [`ItemKind::Broken`], not an `Err`.
-pub(super) fn parse(source: &str) -> Result<Vec<Item>, Diagnostic> {
-    let tokens = lex::tokens(source)?;
-    Ok(parser::Parser::new(source, tokens).items())
+/// The items of every file. A syntax error inside an item gives an [`ItemKind::Broken`], not an `Err`.
+pub(super) fn parse(
+    source: &str,
+    files: impl Iterator<Item = TextRange>,
+) -> Result<Vec<Item>, RawDiagnostic> {
+    let mut items = Vec::new();
+    for file in files {
+        items.extend(parser::Parser::new(source, lex::tokens(source, file)?).items());
+    }
+    Ok(items)
 }

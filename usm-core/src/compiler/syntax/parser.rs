@@ -2,14 +2,14 @@
 
 use super::lex::{Token, TokenKind};
 use super::text_range::TextRange;
-use crate::compiler::diagnostic::Diagnostic;
+use crate::compiler::diagnostic::RawDiagnostic;
 
 /// How deep brackets and blocks may nest, and how many steps a path may have.
 pub(super) const MAX_NESTING: u32 = 64;
 /// How many operands, or branches of one `if`, may be chained. naga recurses on each.
 pub(super) const MAX_CHAIN: u32 = 1000;
 
-pub(super) type ParseResult<T> = Result<T, Diagnostic>;
+pub(super) type ParseResult<T> = Result<T, RawDiagnostic>;
 
 pub(super) struct Parser<'s> {
     pub source: &'s str,
@@ -63,7 +63,7 @@ impl<'s> Parser<'s> {
             TokenKind::End => "the end of the source".into(),
             _ => format!("`{}`", self.text().escape_debug()),
         };
-        Err(Diagnostic::new(self.peek().span, format!("expected {what}, found {found}")))
+        Err(RawDiagnostic::new(self.peek().span, format!("expected {what}, found {found}")))
     }
 
     pub fn expect(&mut self, text: &str) -> ParseResult<TextRange> {
@@ -82,7 +82,7 @@ impl<'s> Parser<'s> {
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> ParseResult<T>) -> ParseResult<T> {
         if self.depth >= MAX_NESTING {
             let message = format!("this is nested too deeply: the limit is {MAX_NESTING} levels");
-            return Err(Diagnostic::new(self.peek().span, message));
+            return Err(RawDiagnostic::new(self.peek().span, message));
         }
         self.depth += 1;
         let parsed = parse(self);

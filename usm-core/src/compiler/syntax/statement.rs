@@ -2,7 +2,7 @@
 
 use super::parser::{MAX_CHAIN, ParseResult, Parser};
 use super::tree::{Assignment, Exit, ExprKind, Loop, Statement};
-use crate::compiler::diagnostic::Diagnostic;
+use crate::compiler::diagnostic::RawDiagnostic;
 
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 
@@ -102,7 +102,7 @@ impl Parser<'_> {
                 });
             }
         }
-        Err(Diagnostic::new(
+        Err(RawDiagnostic::new(
             first,
             format!("this `if` is too long: the limit is {MAX_CHAIN} branches"),
         ))

@@ -2,7 +2,7 @@
 //! so that the analysis can edit the text around it.
 
 use super::text_range::TextRange;
-use crate::compiler::diagnostic::Diagnostic;
+use crate::compiler::diagnostic::RawDiagnostic;
 
 /// An identifier with its template arguments, such as `n` or `array<u32, 4>`.
 pub(in crate::compiler) struct Name {
@@ -162,7 +162,7 @@ pub(in crate::compiler) enum ItemKind {
     Struct(Vec<Declaration>),
     Function(Function),
     /// An item that failed to parse. Its error is reported only if the item is used or has no name.
-    Broken(Diagnostic),
+    Broken(RawDiagnostic),
 }
 
 /// A declaration at the top level of a source.

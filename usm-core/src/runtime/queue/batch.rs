@@ -1,8 +1,10 @@
 //! The commands that will be submitted together, with what is needed to read their faults afterwards.
 
+use crate::compiler::report::{FAULT_WORDS, MAX_REPORT_WORDS};
 use crate::runtime::command::{Command, Dispatch};
-use crate::runtime::faults::{FAULT_WORDS, RunInfo, WeakBoxId};
+use crate::runtime::faults::{RunInfo, WeakBoxId};
 use crate::runtime::footprint::ShortCopy;
+use crate::runtime::profile::{TIMESTAMP_WORDS, TimedDispatch};
 use crate::runtime::proof::HEADER_WORDS;
 use crate::runtime::staging::StagingMap;
 use crate::runtime::work::{MAX_INLINE_WORDS, Run};
@@ -11,14 +13,16 @@ use crate::runtime::work::{MAX_INLINE_WORDS, Run};
 pub(super) const MAX_COMMANDS: usize = 256;
 /// The size of the uniform buffer.
 pub(super) const MAX_UNIFORM_WORDS: usize = 4 * MAX_INLINE_WORDS;
-/// The size of the fault buffer.
-pub(super) const MAX_FAULT_WORDS: u32 = HEADER_WORDS + FAULT_WORDS * MAX_COMMANDS as u32;
+/// The most of the fault buffer that a batch uses, unless its runs print or assert.
+pub(super) const USUAL_FAULT_WORDS: u32 = HEADER_WORDS + FAULT_WORDS * MAX_COMMANDS as u32;
+/// The size of that buffer.
+pub(super) const MAX_FAULT_WORDS: u32 = USUAL_FAULT_WORDS + MAX_REPORT_WORDS;
 
 /// Something that may cause a fault or pass one on. When a batch retires, its events are replayed in
 /// order, to find which boxes each fault marks.
 pub(super) enum FaultEvent {
-    /// A run of the batch. The next [`FAULT_WORDS`] of the fault buffer are its own.
-    Run(RunInfo),
+    /// A dispatch of the batch. The next report in the fault buffer is its own.
+    Run { run: RunInfo, is_last: bool },
     /// A run was handed to the application to submit.
     WatchedRun(RunInfo),
     /// Data was copied between two boxes.
@@ -34,9 +38,11 @@ pub(super) struct Batch {
     pub uniforms: Vec<u32>,
     pub events: Vec<FaultEvent>,
     pub maps: Vec<StagingMap>,
-    /// The number of its dispatches, each of which has a place in the fault buffer.
-    pub dispatches: u32,
-    /// The total over those, as a measure of how long the batch will run.
+    /// The words that the reports of its dispatches take in the fault buffer.
+    pub report_words: u32,
+    /// Those of its dispatches that a profile times.
+    pub timed: Vec<TimedDispatch>,
+    /// The total over its dispatches, as a measure of how long the batch will run.
     pub workgroups: u64,
     /// Whether it starts by collecting the [watches](crate::runtime::watch).
     pub collects_faults: bool,
@@ -47,7 +53,17 @@ pub(super) struct Batch {
 impl Batch {
     /// The words of the fault buffer that it uses, the header included.
     pub fn fault_words(&self) -> u32 {
-        HEADER_WORDS + FAULT_WORDS * self.dispatches
+        HEADER_WORDS + self.report_words
+    }
+
+    pub fn timestamp_words(&self) -> u32 {
+        TIMESTAMP_WORDS * self.timed.len() as u32
+    }
+
+    pub fn prints(&self) -> bool {
+        self.events
+            .iter()
+            .any(|it| matches!(it, FaultEvent::Run { run, .. } if run.program.prints()))
     }
 
     /// Whether it can take one more command or event, with this many words of uniforms.
@@ -66,7 +82,13 @@ impl Batch {
     }
 
     /// Adds a dispatch for `run`, whose uniforms will start at a multiple of `alignment`.
-    pub fn add_run(&mut self, mut run: Run, bind_group: wgpu::BindGroup, alignment: usize) {
+    pub fn add_run(
+        &mut self,
+        mut run: Run,
+        bind_group: wgpu::BindGroup,
+        alignment: usize,
+        timed: Option<TimedDispatch>,
+    ) {
         run.pipeline.set_fault_word(&mut run.uniforms, self.fault_words());
         let first_uniform = self.add_uniforms(&run.uniforms, alignment);
         self.commands.push(Command::Dispatch(Dispatch {
@@ -74,9 +96,11 @@ impl Batch {
             bind_group,
             first_uniform,
             groups: run.groups,
+            timed: timed.is_some().then_some(self.timed.len() as u32),
         }));
-        self.events.push(FaultEvent::Run(run.info));
-        self.dispatches += 1;
+        self.timed.extend(timed);
+        self.report_words += run.info.program.report_words();
+        self.events.push(FaultEvent::Run { run: run.info, is_last: run.is_last });
         let workgroups = run.groups.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         self.workgroups = self.workgroups.saturating_add(workgroups);
         self.joined_copies.clear();

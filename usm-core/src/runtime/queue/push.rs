@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::batch::FaultEvent;
+use super::batch::{FaultEvent, MAX_FAULT_WORDS};
 use super::state::Queue;
 use crate::Result;
 use crate::runtime::command::Command;
@@ -70,7 +70,11 @@ impl Queue {
         }
         let alignment = (driver.limits.min_uniform_buffer_offset_alignment as usize / 4).max(1);
         self.make_room(driver, run.uniforms.len(), alignment)?;
-        self.open.add_run(run, bind_group, alignment);
+        if self.open.fault_words() + run.info.program.report_words() > MAX_FAULT_WORDS {
+            self.submit(driver)?;
+        }
+        let timed = self.profiles.count(&run.info.program, run.is_last, true);
+        self.open.add_run(run, bind_group, alignment, timed);
         Ok(())
     }
 

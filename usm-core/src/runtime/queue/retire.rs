@@ -25,15 +25,18 @@ impl Queue {
         if submission.has_failed() {
             return Err(driver.lost());
         }
-        let bytes = 4 * u64::from(batch.fault_words() + collection.words());
+        let bytes =
+            4 * u64::from(batch.fault_words() + collection.words() + batch.timestamp_words());
         let mapped = buffers.readback.get_mapped_range(..bytes).map_err(|_| driver.lost())?;
         let words: &[u32] = bytemuck::cast_slice(&mapped);
-        let (fault_words, watch_words) = words.split_at(batch.fault_words() as usize);
+        let (fault_words, words) = words.split_at(batch.fault_words() as usize);
+        let (watch_words, timestamps) = words.split_at(collection.words() as usize);
         buffers.proof.check(fault_words).map_err(|error| driver.fail(error))?;
 
         self.watches.finish_collection(collection, watch_words, &mut self.faults, submission.batch);
         let after_header = &fault_words[(HEADER_WORDS - buffers.proof.first_word) as usize..];
         self.replay(batch.events, after_header, submission.batch);
+        self.profiles.add_times(batch.timed, timestamps);
 
         drop(mapped);
         driver.guard("reading faults", || buffers.readback.unmap())?;
@@ -48,14 +51,14 @@ impl Queue {
     }
 
     /// Logs the events of a batch, given the words that its runs left in the fault buffer.
-    fn replay(&mut self, events: Vec<FaultEvent>, fault_words: &[u32], batch: u64) {
-        let mut words_of_runs = fault_words.as_chunks().0.iter();
+    fn replay(&mut self, events: Vec<FaultEvent>, mut reports: &[u32], batch: u64) {
         for event in events {
             match event {
-                FaultEvent::Run(run) => {
+                FaultEvent::Run { run, is_last } => {
                     self.faults.propagate_through(&run, batch);
-                    if let Some(words) = words_of_runs.next() {
-                        self.faults.add(&run, *words, batch);
+                    if let Some(report) = reports.split_off(..run.program.report_words() as usize) {
+                        self.faults.add(&run, report, batch);
+                        self.printer.print(&run.program, report, is_last);
                     }
                 }
                 FaultEvent::WatchedRun(run) => self.faults.propagate_through(&run, batch),

@@ -3,12 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
-use super::batch::{Batch, MAX_FAULT_WORDS, MAX_UNIFORM_WORDS};
+use super::batch::{Batch, MAX_COMMANDS, MAX_FAULT_WORDS, MAX_UNIFORM_WORDS, USUAL_FAULT_WORDS};
 use crate::Result;
 use crate::runtime::driver::{Buffer, Driver};
 use crate::runtime::faults::FaultLog;
+use crate::runtime::print::Printer;
+use crate::runtime::profile::{Profiles, Tally};
 use crate::runtime::proof::{PassCounter, Proof, TOKENS};
 use crate::runtime::staging::StagingPool;
 use crate::runtime::submission::Submission;
@@ -20,7 +23,7 @@ const UNIFORM_BYTES: u64 = 4 * MAX_UNIFORM_WORDS as u64;
 pub(super) struct BatchBuffers {
     /// Carries the batch's uniforms to the device.
     pub uniforms: Buffer,
-    /// Brings back the fault buffer, followed by any watches that the batch collects.
+    /// Brings back the fault buffer, followed by any watches that the batch collects, and any timestamps.
     pub readback: Buffer,
     /// What the latest batch to use these must leave in `readback`.
     pub proof: Proof,
@@ -66,6 +69,8 @@ pub(crate) struct Queue {
     pub(super) watches: Watches,
     /// The faults of retired batches.
     pub faults: FaultLog,
+    pub(super) printer: Printer,
+    pub profiles: Profiles,
 }
 
 impl Queue {
@@ -82,10 +87,23 @@ impl Queue {
             open: Batch::default(),
             in_flight: VecDeque::new(),
             last_retired: 0,
-            idle_buffers: vec![BatchBuffers::new(driver, MAX_FAULT_WORDS)?],
+            idle_buffers: vec![BatchBuffers::new(driver, USUAL_FAULT_WORDS)?],
             watches: Watches::default(),
             faults: FaultLog::default(),
+            printer: Printer::default(),
+            profiles: Profiles::default(),
         })
+    }
+
+    pub fn start_profile(&mut self, driver: &Driver) -> Result<Arc<Mutex<Tally>>> {
+        self.profiles.start(driver, MAX_COMMANDS as u32)
+    }
+
+    /// Whether a run may have printed lines that the host has not seen.
+    pub fn may_print(&self) -> bool {
+        self.open.prints()
+            || self.in_flight.iter().any(|sent| sent.batch.prints())
+            || self.watches.runs().any(|run| run.program.prints())
     }
 
     /// Whether the open batch has nothing for the device to do.

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::batch::{Batch, MAX_COMMANDS, MAX_FAULT_WORDS, MAX_UNIFORM_WORDS};
+use super::batch::{Batch, MAX_COMMANDS, MAX_UNIFORM_WORDS, USUAL_FAULT_WORDS};
 use super::state::{BatchBuffers, InFlightBatch, Queue};
 use crate::runtime::command;
 use crate::runtime::driver::{CAN_BLOCK, Driver};
@@ -31,7 +31,9 @@ impl Queue {
     /// `Gpu`, since the calls whose work is lost have already returned.
     pub fn submit(&mut self, driver: &Driver) -> Result<Arc<Submission>> {
         let watch_words = if self.open.collects_faults { self.watches.words() } else { 0 };
-        let mut buffers = self.acquire_buffers(driver, MAX_FAULT_WORDS + watch_words)?;
+        let own_words = self.open.fault_words() + self.open.timestamp_words();
+        let mut buffers =
+            self.acquire_buffers(driver, own_words.max(USUAL_FAULT_WORDS) + watch_words)?;
         let mut batch = take(&mut self.open);
         let collection = if batch.collects_faults {
             self.watches.start_collection()
@@ -75,8 +77,9 @@ impl Queue {
         let BatchBuffers { uniforms, readback, proof } = buffers;
         let mut encoder = driver.device.create_command_encoder(&Default::default());
         let fault_words = batch.fault_words();
+        let first_timestamp = fault_words + collection.words();
         let mut maps =
-            vec![MapRequest { buffer: readback, words: fault_words + collection.words() }];
+            vec![MapRequest { buffer: readback, words: first_timestamp + batch.timestamp_words() }];
 
         if !batch.uniforms.is_empty() {
             let words = take(&mut batch.uniforms);
@@ -89,13 +92,21 @@ impl Queue {
         }
         self.watches.encode_collection(collection, &mut encoder, readback, fault_words);
         let commands = take(&mut batch.commands);
-        let passes = command::encode(commands, &mut encoder, self.pass_counter.as_ref());
+        let timestamps = self.profiles.timestamps.as_ref();
+        let passes =
+            command::encode(commands, &mut encoder, self.pass_counter.as_ref(), timestamps);
+        self.profiles.encode_readback(
+            batch.timed.len() as u32,
+            &mut encoder,
+            readback,
+            first_timestamp,
+        );
 
         *proof = Proof { first_word: 1 - proof.first_word, passes };
         let start = 4 * u64::from(proof.first_word);
         let end = 4 * u64::from(fault_words);
         encoder.copy_buffer_to_buffer(&self.fault_buffer, start, readback, 0, end - start);
-        if batch.dispatches > 0 {
+        if batch.report_words > 0 {
             let after_tokens = 4 * u64::from(PASS_COUNT_WORD);
             encoder.clear_buffer(&self.fault_buffer, after_tokens, Some(end - after_tokens));
         }
@@ -122,6 +133,7 @@ impl Queue {
                     result => return result,
                 }
             }
+            driver.count_wait();
             driver
                 .poll(self.in_flight.front().and_then(|oldest| oldest.submission.index.as_ref()))?;
         }

@@ -77,6 +77,7 @@ impl Download {
     ) -> Result<Self> {
         if fetch == Fetch::Streamed {
             may_block()?;
+            context.driver.count_wait();
         }
         let words = total_words(&ranges);
         let shift = page_shift(context, words, columns.len());

@@ -1,7 +1,7 @@
 //! Compiling one of usm's own kernels on first use, and starting it.
 
 use crate::Result;
-use crate::compiler::{CompileGoal, EntryKind, Program};
+use crate::compiler::{CompileGoal, EntryKind, Program, SourceText};
 use crate::host::describe;
 use crate::path::RootKind;
 use crate::runtime::{Context, OwnKernelKey, Work, grid};
@@ -47,11 +47,9 @@ impl OwnKernel<'_> {
             RootKind::Whole => root.ty,
             _ => describe::<Vec<u32>>(),
         });
-        Program::new(
-            &source,
-            types.collect(),
-            CompileGoal::Kernel(self.name),
-            context.target.clone(),
-        )
+        let (source, goal) = (SourceText::unnamed(&source), CompileGoal::Kernel(self.name));
+        let mut program = Program::new(source, types.collect(), goal, context.target.clone())?;
+        program.is_own = true;
+        Ok(program)
     }
 }
