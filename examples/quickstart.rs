@@ -36,3 +36,10 @@ fn main() -> usm_core::Result<()> {
     println!("totals: {totals:?}");
     Ok(())
 }
+
+#[test]
+fn the_kernel_checks_with_no_warning() -> usm_core::Result<()> {
+    let source = usm_core::Source::new("sum", SOURCE);
+    assert_eq!(source.check::<(Graph, i32)>("sum")?, []);
+    Ok(())
+}

@@ -78,3 +78,10 @@ fn main() -> Result<()> {
     println!("C finds every position scaled by {FACTOR} and every total right");
     Ok(())
 }
+
+#[test]
+fn the_kernel_checks_with_no_warning() -> usm_core::Result<()> {
+    let source = usm_core::Source::new("scale", SOURCE);
+    assert_eq!(source.check::<(Graph, i32)>("scale")?, []);
+    Ok(())
+}

@@ -1,17 +1,24 @@
 //! Prediction on the GPU.
 
-use usm_core::{DeviceDeep, Gpu, Result, at};
+use usm_core::{DeviceDeep, Gpu, Result, Source, at, source};
 
 use super::model::{self, Forest, Ordered, Tree};
 
 /// How many trees one thread walks. Short sums keep `f32` accurate, and a few rows of a large
 /// forest still make many threads.
 const BATCH: usize = 64;
-const SOURCE: &str = include_str!("kernels.wgsl");
 
-/// One value of a row, with what the tests ask of it. WGSL has no dependable test for NaN.
+/// The arguments of the kernel `sum_leaves`: trees, rows, and a sum for each batch and row.
+pub type Arguments = (Vec<Tree>, Vec<Vec<Feature>>, Vec<Vec<f32>>);
+
+/// The kernel.
+pub fn source() -> Source {
+    source!["kernels.wgsl"].constant("BATCH", BATCH as u32)
+}
+
+/// One value of a row, with what the tests ask of it. Not every device has `f64`.
 #[derive(DeviceDeep)]
-struct Feature {
+pub struct Feature {
     number: Ordered,
     category: Option<u32>,
     is_nan: bool,
@@ -31,8 +38,7 @@ impl Feature {
 
 /// For each row, a number for each of the forest's outputs.
 pub fn predict(gpu: &Gpu, forest: &Forest, rows: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
-    type Arguments = (Vec<Tree>, u32, Vec<Vec<Feature>>, Vec<Vec<f32>>);
-    let sum_leaves = gpu.kernel::<Arguments>(SOURCE, "sum_leaves")?;
+    let sum_leaves = source().kernel::<Arguments>(gpu, "sum_leaves")?;
     let features = |row: &Vec<f64>| row.iter().copied().map(Feature::new).collect();
     let device_rows = gpu.upload(&rows.iter().map(features).collect::<Vec<Vec<_>>>())?;
     let device_forest = gpu.upload(forest)?;
@@ -42,7 +48,7 @@ pub fn predict(gpu: &Gpu, forest: &Forest, rows: &[Vec<f64>]) -> Result<Vec<Vec<
         let batches = trees.len().div_ceil(BATCH);
         let sums = gpu.zeros_ragged::<f32>(vec![rows.len() as u32; batches])?;
         let trees = device_forest.view(at![outputs[output]]);
-        sum_leaves.run([rows.len(), batches], (trees, BATCH as u32, &device_rows, &sums))?;
+        sum_leaves.run([rows.len(), batches], (trees, &device_rows, &sums))?;
         for batch in sums.download()? {
             for (total, sum) in totals.iter_mut().zip(batch) {
                 total[output] += f64::from(sum);

@@ -1,3 +1,5 @@
+override BATCH: u32;
+
 fn passes(test: Test, x: Feature) -> bool {
     if test.tag == Test_OneOf {
         let categories = test.OneOf._0;
@@ -26,9 +28,9 @@ fn leaf_for(root: Tree, row: Vec<Feature>) -> f32 {
 }
 
 // i.x is the row, and i.y a batch of the trees.
-fn sum_leaves(i: vec2u, trees: Vec<Tree>, batch: u32, rows: Vec<Vec<Feature>>, sums: Vec<Vec<f32>>) {
-    let end = min((i.y + 1u) * batch, trees.len);
+fn sum_leaves(i: vec2u, trees: Vec<Tree>, rows: Vec<Vec<Feature>>, sums: Vec<Vec<f32>>) {
+    let end = min((i.y + 1u) * BATCH, trees.len);
     var sum = 0.0;
-    for (var t = i.y * batch; t < end; t++) { sum += leaf_for(trees[t], rows[i.x]); }
+    for (var t = i.y * BATCH; t < end; t++) { sum += leaf_for(trees[t], rows[i.x]); }
     sums[i.y][i.x] = sum;
 }

@@ -13,7 +13,6 @@ mod table;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -58,11 +57,12 @@ fn predict(forest: &Forest, rows: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
     let adapter = gpu.capabilities().adapter;
     eprintln!("adapter: {} ({})", adapter.name, adapter.backend);
 
-    let start = Instant::now();
+    // A software driver compiles a kernel in its first run, which a profile would count as its time.
+    device::predict(&gpu, forest, &rows[..rows.len().min(1)])?;
+    let profiler = gpu.profile();
     let predictions = device::predict(&gpu, forest, rows)?;
     let trees: usize = forest.outputs.iter().map(Vec::len).sum();
-    let (count, time) = (rows.len(), start.elapsed());
-    eprintln!("{count} rows through {trees} trees in {time:.1?}, with compiling and transfers");
+    eprintln!("{} rows through {trees} trees:\n{}", rows.len(), profiler.finish()?);
 
     // Leaves of both signs cancel, so the rounding of `f32` follows the largest prediction.
     let largest = predictions.iter().flatten().fold(1.0, |a: f64, b| a.max(b.abs()));

@@ -1,6 +1,6 @@
 //! The graph as nodes that own their neighbour lists, and four algorithms on it.
 
-use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Result, at};
+use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Result, Source, at, source};
 
 use super::edges::Edges;
 
@@ -10,7 +10,11 @@ pub const UNREACHED: u32 = u32::MAX;
 pub const DAMPING: f64 = 0.85;
 /// How many incoming edges one thread adds up.
 const PART_LEN: u32 = 256;
-const SOURCE: &str = include_str!("kernels.wgsl");
+
+/// The kernels.
+pub fn source() -> Source {
+    source!["kernels.wgsl"].constant("UNREACHED", UNREACHED).constant("PART_LEN", PART_LEN)
+}
 
 #[derive(DeviceDeep)]
 pub struct Graph {
@@ -37,14 +41,14 @@ struct Node {
 
 /// The nodes that a search has reached, level by level.
 #[derive(DeviceDeep)]
-struct Queue {
+pub struct Queue {
     entries: Vec<Entry>,
     #[deep(atomic)]
     filled: u32,
 }
 
 #[derive(DeviceDeep, Clone, Default)]
-struct Entry {
+pub struct Entry {
     node: u32,
     edges: u32,
 }
@@ -74,9 +78,9 @@ pub struct Algorithms {
     start_search: Kernel<(Graph, Queue, u32)>,
     count_edges: Kernel<(Graph, Vec<Entry>)>,
     expand: Kernel<(Graph, Queue, u32)>,
-    count_parts: Kernel<(Graph, Vec<u32>, u32)>,
+    count_parts: Kernel<(Graph, Vec<u32>)>,
     split_rank: Kernel<(Graph,)>,
-    gather_part: Kernel<(Graph, Parts, u32)>,
+    gather_part: Kernel<(Graph, Parts)>,
     update_rank: Kernel<(Graph, Parts, f32, f32)>,
     lead_self: Kernel<(Graph,)>,
     hook: Kernel<(Graph, Vec<u32>)>,
@@ -95,20 +99,21 @@ pub struct Components {
 
 impl Algorithms {
     pub fn new(gpu: &Gpu) -> Result<Self> {
+        let source = source();
         Ok(Self {
             gpu: gpu.clone(),
-            start_search: gpu.kernel(SOURCE, "start_search")?,
-            count_edges: gpu.kernel(SOURCE, "count_edges")?,
-            expand: gpu.kernel(SOURCE, "expand")?,
-            count_parts: gpu.kernel(SOURCE, "count_parts")?,
-            split_rank: gpu.kernel(SOURCE, "split_rank")?,
-            gather_part: gpu.kernel(SOURCE, "gather_part")?,
-            update_rank: gpu.kernel(SOURCE, "update_rank")?,
-            lead_self: gpu.kernel(SOURCE, "lead_self")?,
-            hook: gpu.kernel(SOURCE, "hook")?,
-            shortcut: gpu.kernel(SOURCE, "shortcut")?,
-            count_member: gpu.kernel(SOURCE, "count_member")?,
-            count_triangles: gpu.kernel(SOURCE, "count_triangles")?,
+            start_search: source.kernel(gpu, "start_search")?,
+            count_edges: source.kernel(gpu, "count_edges")?,
+            expand: source.kernel(gpu, "expand")?,
+            count_parts: source.kernel(gpu, "count_parts")?,
+            split_rank: source.kernel(gpu, "split_rank")?,
+            gather_part: source.kernel(gpu, "gather_part")?,
+            update_rank: source.kernel(gpu, "update_rank")?,
+            lead_self: source.kernel(gpu, "lead_self")?,
+            hook: source.kernel(gpu, "hook")?,
+            shortcut: source.kernel(gpu, "shortcut")?,
+            count_member: source.kernel(gpu, "count_member")?,
+            count_triangles: source.kernel(gpu, "count_triangles")?,
         })
     }
 
@@ -139,13 +144,13 @@ impl Algorithms {
         let n = ranks.len()?;
         ranks.fill(1.0 / n as f32)?;
         let lens = self.gpu.zeros::<u32>(n)?;
-        self.count_parts.run(n, (graph, &lens, PART_LEN))?;
+        self.count_parts.run(n, (graph, &lens))?;
         let parts = self.gpu.zeros_ragged::<f32>(&lens)?;
 
         let damping = DAMPING as f32;
         for _ in 0..iterations {
             self.split_rank.run(n, (graph,))?;
-            self.gather_part.run_ragged(&parts.view(at![]), (graph, &parts, PART_LEN))?;
+            self.gather_part.run_ragged(&parts.view(at![]), (graph, &parts))?;
             let stranded = graph.view(at![nodes[..].stranded]).sum()?;
             let base = (1.0 - damping + damping * stranded) / n as f32;
             self.update_rank.run(n, (graph, &parts, base, damping))?;

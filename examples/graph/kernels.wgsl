@@ -1,7 +1,8 @@
 // A function whose index is a vec2u is started by `run_ragged`: i.y is the row, i.x the element.
 // No thread loops over all of a hub's edges, so the work stays even however skewed the graph is.
 
-const UNREACHED = 0xffffffffu;
+override UNREACHED: u32;
+override PART_LEN: u32;
 
 // Breadth-first search
 
@@ -27,8 +28,8 @@ fn expand(i: vec2u, graph: Graph, queue: Queue, frontier_start: u32) {
 
 // PageRank. A node's incoming edges are added up in parts, so the sums need no atomics.
 
-fn count_parts(i: u32, graph: Graph, lens: Vec<u32>, part_len: u32) {
-    lens[i] = (graph.nodes[i].incoming.len + part_len - 1u) / part_len;
+fn count_parts(i: u32, graph: Graph, lens: Vec<u32>) {
+    lens[i] = (graph.nodes[i].incoming.len + PART_LEN - 1u) / PART_LEN;
 }
 
 fn split_rank(i: u32, graph: Graph) {
@@ -37,11 +38,11 @@ fn split_rank(i: u32, graph: Graph) {
     node.stranded = select(0.0, node.rank, node.out.len == 0u);
 }
 
-fn gather_part(i: vec2u, graph: Graph, parts: Vec<Vec<f32>>, part_len: u32) {
+fn gather_part(i: vec2u, graph: Graph, parts: Vec<Vec<f32>>) {
     let incoming = graph.nodes[i.y].incoming;
-    let end = min((i.x + 1u) * part_len, incoming.len);
+    let end = min((i.x + 1u) * PART_LEN, incoming.len);
     var sum = 0.0;
-    for (var k = i.x * part_len; k < end; k++) { sum += graph.nodes[incoming[k]].share; }
+    for (var k = i.x * PART_LEN; k < end; k++) { sum += graph.nodes[incoming[k]].share; }
     parts[i.y][i.x] = sum;
 }
 

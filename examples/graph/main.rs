@@ -13,11 +13,11 @@ mod table;
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use usm_core::Gpu;
+use usm_core::{Gpu, Profile};
 
 use device::{Algorithms, Graph, UNREACHED};
 use edges::Edges;
@@ -48,40 +48,37 @@ fn main() -> Result<()> {
     println!("adapter: {} ({})", adapter.name, adapter.backend);
     println!("graph: {} nodes, {} {kind} edges", edges.ids.len(), edges.count());
 
-    let (on, time) = timed(|| Algorithms::new(&gpu))?;
-    report("kernels", time, "compiled");
-    let host = Graph::new(&edges);
-    let (graph, time) = timed(|| {
-        let graph = gpu.upload(&host)?;
-        gpu.wait().map(|()| graph)
-    })?;
-    report("upload", time, &format!("{} bytes", graph.size_in_bytes()));
+    let on = Algorithms::new(&gpu)?;
+    warm_up(&gpu, &on)?;
+    let graph = gpu.upload(&Graph::new(&edges))?;
+    println!("on the device: {} bytes", graph.size_in_bytes());
+    println!("{:<10} {:>12} {:>6}", "", "in kernels", "waits");
 
     let source = busiest(&edges);
-    let (depths, time) = timed(|| on.search(&graph, source))?;
+    let (depths, profile) = profiled(&gpu, || on.search(&graph, source))?;
     cpu::check_search(&edges, source, &depths)?;
     let reached = || depths.iter().filter(|&&depth| depth != UNREACHED);
     let (count, deepest) = (reached().count(), reached().max().unwrap_or(&0));
     let id = edges.name(source as usize);
-    report("BFS", time, &format!("{count} nodes within {deepest} steps of id {id}"));
+    report("BFS", &profile, &format!("{count} nodes within {deepest} steps of id {id}"));
 
-    let (ranks, time) = timed(|| on.page_rank(&graph, PAGE_RANK_ITERATIONS))?;
+    let (ranks, profile) = profiled(&gpu, || on.page_rank(&graph, PAGE_RANK_ITERATIONS))?;
     cpu::check_page_rank(&edges, PAGE_RANK_ITERATIONS, &ranks)?;
     let ranked = ranks.iter().enumerate().rev();
     let (top, rank) = ranked.max_by(|a, b| a.1.total_cmp(b.1)).context("no nodes")?;
     let id = edges.name(top);
-    report("PageRank", time, &format!("top rank {rank:.6}, at id {id}"));
+    report("PageRank", &profile, &format!("top rank {rank:.6}, at id {id}"));
 
-    let (components, time) = timed(|| on.components(&graph))?;
+    let (components, profile) = profiled(&gpu, || on.components(&graph))?;
     cpu::check_components(&edges, &components)?;
     let leaders = components.leaders.iter().zip(0..);
     let count = leaders.filter(|&(&leader, node)| leader == node).count();
     let largest = components.largest;
-    report("components", time, &format!("{count}, the largest of {largest} nodes"));
+    report("components", &profile, &format!("{count}, the largest of {largest} nodes"));
 
-    let (triangles, time) = timed(|| on.triangles(&graph))?;
+    let (triangles, profile) = profiled(&gpu, || on.triangles(&graph))?;
     cpu::check_triangles(&edges, triangles)?;
-    report("triangles", time, &triangles.to_string());
+    report("triangles", &profile, &triangles.to_string());
 
     println!("every result agrees with the CPU");
     Ok(())
@@ -93,11 +90,24 @@ fn busiest(edges: &Edges) -> u32 {
     by_node.min_by_key(|arcs| Reverse(arcs.len())).map_or(0, |arcs| arcs[0][0])
 }
 
-fn timed<T>(work: impl FnOnce() -> usm_core::Result<T>) -> Result<(T, Duration)> {
-    let start = Instant::now();
-    Ok((work()?, start.elapsed()))
+/// Runs every kernel on a small graph. A software driver compiles each in its first run, which a profile
+/// would count as the kernel's time.
+fn warm_up(gpu: &Gpu, on: &Algorithms) -> Result<()> {
+    let graph = gpu.upload(&Graph::new(&Edges::skewed(10, 4)?))?;
+    on.search(&graph, 0)?;
+    on.page_rank(&graph, 1)?;
+    on.components(&graph)?;
+    on.triangles(&graph)?;
+    Ok(())
 }
 
-fn report(step: &str, time: Duration, result: &str) {
-    println!("{step:<10} {:>9.1} ms   {result}", time.as_secs_f64() * 1e3);
+fn profiled<T>(gpu: &Gpu, work: impl FnOnce() -> usm_core::Result<T>) -> Result<(T, Profile)> {
+    let profiler = gpu.profile();
+    Ok((work()?, profiler.finish()?))
+}
+
+fn report(step: &str, profile: &Profile, result: &str) {
+    let time: Option<Duration> = profile.kernels.iter().map(|kernel| kernel.time).sum();
+    let time = time.map_or("-".into(), |time| format!("{:.1} ms", time.as_secs_f64() * 1e3));
+    println!("{step:<10} {time:>12} {:>6}   {result}", profile.waits);
 }

@@ -42,6 +42,7 @@ fn main() -> Result<()> {
     let report = |frame, material| println!("frame {frame}: material {material} at the centre");
     let mut picks = VecDeque::new();
     let first = Instant::now();
+    let profiler = gpu.profile();
     for frame in 0..FRAMES {
         let (start, before) = (Instant::now(), gpu.stats().bytes_uploaded);
         let mut encoder = device.create_command_encoder(&Default::default());
@@ -64,6 +65,8 @@ fn main() -> Result<()> {
         report(frame, pick.wait()?);
     }
     println!("{FRAMES} frames drawn in {:.1?}", first.elapsed());
+    // The application submits these runs itself, so they are counted but not timed.
+    println!("{}", profiler.finish()?);
     png_file::save(&output, SIZE, &pixels)
 }
 

@@ -1,7 +1,7 @@
 //! One frame: edit a mesh, trace with a kernel, shade in a render pass. None of it waits.
 
 use glam::Vec3;
-use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Pending, Result, Shader, at, wgpu};
+use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Pending, Result, Shader, at, source, wgpu};
 
 use super::{
     canvas::Canvas,
@@ -11,7 +11,7 @@ use super::{
 
 /// Where a ray ended. The kernel writes these and the fragment shader reads them.
 #[derive(DeviceDeep)]
-struct Sample {
+pub struct Sample {
     material: u32,
     /// What the mirrors on the way let through.
     tint: Vec3,
@@ -35,13 +35,13 @@ impl Renderer {
     pub fn new(gpu: &Gpu, scene: &Scene) -> Result<Self> {
         let grid = scene.camera.samples.to_array().map(|side| side as usize);
         let pixels = (scene.camera.samples / 2).to_array();
-        let shade = gpu.shader(include_str!("shade.wgsl"), 0)?;
+        let shade = source!["shade.wgsl"].shader(gpu, 0)?;
         let layouts = [Some(shade.layout())];
         Ok(Self {
             scene: gpu.upload(scene)?,
             samples: gpu.zeros(grid[0] * grid[1])?,
             grid,
-            trace: gpu.kernel(include_str!("trace.wgsl"), "trace")?,
+            trace: source!["trace.wgsl"].kernel(gpu, "trace")?,
             canvas: Canvas::new(gpu.device(), pixels, shade.module(), &layouts),
             shade,
         })

@@ -2,6 +2,8 @@
 
 const BOUNCES = 4;
 const FAR = 1e9;
+// The index of the sky among the materials.
+const SKY = 0u;
 // Lifts a new ray off the surface that it starts on.
 const LIFT = 4e-3;
 
@@ -76,28 +78,27 @@ fn nearest(scene: Scene, ray: Ray) -> Hit {
 }
 
 fn trace(i: vec2u, scene: Scene, samples: Vec<Sample>) {
-    let sample = samples[i.y * scene.camera.samples.x + i.x];
+    samples[i.y * scene.camera.samples.x + i.x] = follow(scene, i);
+}
+
+fn follow(scene: Scene, i: vec2u) -> Value<Sample> {
     var ray = Ray(scene.camera.eye, normalize(scene.camera.rays * vec3(vec2f(i), 1.0)));
-    sample.tint = vec3(1.0);
+    var tint = vec3(1.0);
     for (var bounce = 1; bounce <= BOUNCES; bounce++) {
         let hit = nearest(scene, ray);
-        sample.direction = ray.direction;
         if hit.distance == FAR {
-            sample.material = 0u;
-            return;
+            break;
         }
         let normal = normalize((vec4(hit.triangle.normals * hit.weights, 0.0) * hit.instance.to_mesh).xyz);
         let point = ray.origin + hit.distance * ray.direction + LIFT * normal;
         let material = scene.materials[hit.instance.material];
         if material.tag == Material_Mirror && bounce < BOUNCES {
-            sample.tint *= material.Mirror._0;
+            tint *= material.Mirror._0;
             ray = Ray(point, reflect(ray.direction, normal));
             continue;
         }
-        sample.material = hit.instance.material;
-        sample.point = point;
-        sample.normal = normal;
-        sample.sunlit = nearest(scene, Ray(point, scene.to_sun)).distance == FAR;
-        return;
+        let sunlit = nearest(scene, Ray(point, scene.to_sun)).distance == FAR;
+        return Sample(hit.instance.material, tint, ray.direction, point, normal, sunlit);
     }
+    return Sample(SKY, tint, ray.direction, vec3f(), vec3f(), false);
 }

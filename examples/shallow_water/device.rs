@@ -1,10 +1,13 @@
 //! The simulation on the device.
 
-use usm_core::{DeviceBox, Gpu, Kernel, Path, Result, View, at};
+use usm_core::{DeviceBox, Gpu, Kernel, Path, Result, Source, View, at, source};
 
 use super::water::{Clock, Grid, Water};
 
-const SOURCE: &str = include_str!("step.wgsl");
+/// The kernels.
+pub fn source() -> Source {
+    source!["step.wgsl"]
+}
 
 /// Water that stays on the device from step to step.
 pub struct Simulation {
@@ -23,8 +26,8 @@ impl Simulation {
             water: gpu.upload(water)?,
             clock: Clock::START,
             side: water.side(),
-            advance: gpu.kernel(SOURCE, "advance")?,
-            row_totals: gpu.kernel(SOURCE, "row_totals")?,
+            advance: source().kernel(gpu, "advance")?,
+            row_totals: source().kernel(gpu, "row_totals")?,
         })
     }
 

@@ -8,7 +8,7 @@ mod picture;
 mod png_file;
 mod water;
 
-use std::{path::PathBuf, time::Instant};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -41,12 +41,12 @@ fn main() -> Result<()> {
 
     // Long enough for a wave to cross three tenths of the basin.
     let steps = n * 6 / 5;
-    let start = Instant::now();
+    let profiler = gpu.profile();
     for _ in (0..steps).progress() {
         simulation.step()?;
     }
     let mass = simulation.mass()?;
-    println!("{n} x {n} cells, {steps} steps: {:.2?}", start.elapsed());
+    println!("{n} x {n} cells, {steps} steps:\n{}", profiler.finish()?);
 
     let drift = (mass / mass_before - 1.0).abs();
     println!("mass above rest: {mass_before} before, {mass} after (drift {drift:.1e})");

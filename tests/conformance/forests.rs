@@ -21,6 +21,11 @@ fn assert_predicts(forest: &Forest, rows: &[Vec<f64>], expected: &[Vec<f64>]) {
 }
 
 #[test]
+fn the_kernel_checks_with_no_warning() {
+    assert_eq!(device::source().check::<device::Arguments>("sum_leaves").unwrap(), []);
+}
+
+#[test]
 #[cfg_attr(not(usm_data), ignore = "needs USM_DATA")]
 fn lightgbm_breast_cancer() {
     let forest = published("forest/lg_dart_breast_cancer.json", lightgbm::parse);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use usm_core::DeviceBox;
 
 use crate::graph::cpu;
-use crate::graph::device::{Algorithms, Components, Graph, UNREACHED};
+use crate::graph::device::{self, Algorithms, Components, Entry, Graph, Queue, UNREACHED};
 use crate::graph::edges::Edges;
 use crate::{assert_refused, common, parse_graph, published};
 
@@ -14,6 +14,25 @@ static ON: LazyLock<Algorithms> = LazyLock::new(|| Algorithms::new(&common::gpu(
 
 fn upload(edges: &Edges) -> DeviceBox<Graph> {
     common::gpu().upload(&Graph::new(edges)).unwrap()
+}
+
+#[test]
+fn the_kernels_check_with_no_warning() -> Result<()> {
+    type Parts = Vec<Vec<f32>>;
+    let source = device::source();
+    let mut checked = vec![
+        source.check::<(Graph, Vec<Entry>)>("count_edges"),
+        source.check::<(Graph, Parts)>("gather_part"),
+        source.check::<(Graph, Parts, f32, f32)>("update_rank"),
+    ];
+    checked.extend(["start_search", "expand"].map(|it| source.check::<(Graph, Queue, u32)>(it)));
+    checked.extend(["split_rank", "lead_self", "shortcut"].map(|it| source.check::<(Graph,)>(it)));
+    let with_list = ["count_parts", "hook", "count_member", "count_triangles"];
+    checked.extend(with_list.map(|it| source.check::<(Graph, Vec<u32>)>(it)));
+    for warnings in checked {
+        assert_eq!(warnings?, []);
+    }
+    Ok(())
 }
 
 /// One Graphalytics pair: its graph, and the answer for each node in order.

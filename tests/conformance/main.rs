@@ -43,6 +43,7 @@ use std::path::Path;
 #[test]
 fn the_readme_shows_the_quickstart() {
     let (_, program) = include_str!("../../examples/quickstart.rs").split_once("use ").unwrap();
+    let (program, _test) = program.split_once("\n#[test]").unwrap();
     assert!(include_str!("../../README.md").contains(program), "copy the example into the README");
 }
 

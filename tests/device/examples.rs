@@ -1,11 +1,18 @@
 //! Small runs of the `shallow_water` and `ray_tracer` examples, against their CPU twins.
 
 use glam::{UVec2, uvec2};
-use usm_core::Result;
+use usm_core::{Result, source};
 
 use crate::application::{guest, submit};
-use crate::ray_tracer::{renderer::Renderer, scene::Scene};
-use crate::shallow_water::{cpu, device::Simulation, water::Water};
+use crate::ray_tracer::{
+    renderer::{Renderer, Sample},
+    scene::Scene,
+};
+use crate::shallow_water::{
+    self, cpu,
+    device::Simulation,
+    water::{Clock, Grid, Water},
+};
 use crate::tracer_twin;
 
 #[test]
@@ -22,6 +29,16 @@ fn shallow_water_agrees_with_the_cpu_and_conserves_mass() -> Result<()> {
     let height = simulation.height().read()?;
     assert!(cpu::difference(Water::with_drops(side), steps, &height) < 1e-5);
     assert!(cpu::difference(Water::with_drops(side), steps - 1, &height) > 1e-4);
+    Ok(())
+}
+
+#[test]
+fn their_kernels_check_with_no_warning() -> Result<()> {
+    let water = shallow_water::device::source();
+    assert_eq!(water.check::<(Water, Clock)>("advance")?, []);
+    assert_eq!(water.check::<(Grid, Vec<f32>)>("row_totals")?, []);
+    let tracer = source!["../../examples/ray_tracer/trace.wgsl"];
+    assert_eq!(tracer.check::<(Scene, Vec<Sample>)>("trace")?, []);
     Ok(())
 }
 
