@@ -42,7 +42,7 @@ const ON_A_GPU: &[Target] = &[
     (&["graph/upload"], &["usm, new box", "usm, first of a process"],
         &[Faster(8.0, "plain"), Faster(8.0, "rkyv, new"), Faster(8.0, "columnar, new")]),
     (&["argument/one-field"], &["usm"], &[Faster(3.0, "usm, no partial uploads")]),
-    (&["kernel/list-sum", "kernel/neighbour-sum", "kernel/one-field", "stencil/kernel", "stencil/step"], &["usm"],
+    (&["kernel/list-sum", "kernel/neighbour-sum", "kernel/one-field", "stencil/kernel", "stencil/step", "nbody/step"], &["usm"],
         &[Within(1.10, "WGSL")]),
     (&["kernel/list-sum"], &["usm"], &[Within(1.15, "CUDA")]),
     (&["kernel/neighbour-sum"], &["usm"], &[Within(1.10, "CUDA")]),

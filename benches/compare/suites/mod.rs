@@ -9,6 +9,7 @@ pub mod first;
 mod flatten;
 mod inference;
 mod kernels;
+mod nbody;
 mod ragged;
 mod reduce;
 mod sizes;
@@ -42,6 +43,7 @@ pub fn all() -> Vec<Suite> {
         suite("argument", &["one-field", "shared"], arguments::run),
         suite("copy", &["list"], copy::run),
         suite("stencil", &["kernel", "step"], stencil::run),
+        suite("nbody", &["step"], nbody::run),
         suite("ragged", &["add"], ragged::run),
         suite("reduce", &["sum"], reduce::run),
         suite("inference", &["forest"], inference::run),

@@ -24,8 +24,6 @@ use device::Simulation;
 use flat::Flat;
 use water::{Clock, Grid, Water};
 
-const SOURCE: &str = include_str!("../../../../examples/shallow_water/step.wgsl");
-
 /// The water repeats after this many cells, so the CPU need only step one tile to check them all.
 const TILE: usize = 128;
 
@@ -82,7 +80,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
 fn stencil<'a>(gpu: &'a Gpu, water: &'a Water) -> Result<Contender<'a>> {
     let (side, written) = (water.side(), Clock::START.before as usize);
-    let kernel = gpu.kernel::<(Water, Clock)>(SOURCE, "advance")?;
+    let kernel = device::source().kernel::<(Water, Clock)>(gpu, "advance")?;
     Ok(usm::kernel(
         gpu,
         gpu.upload(water)?,
