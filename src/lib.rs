@@ -12,8 +12,10 @@ pages! {
     readme: "../README.md",
     application: "../docs/application.md",
     cuda_sycl: "../docs/cuda-sycl.md",
+    debugging: "../docs/debugging.md",
     kernels: "../docs/kernels.md",
     limits: "../docs/limits.md",
     types: "../docs/types.md",
+    values: "../docs/values.md",
     views: "../docs/views.md",
 }
