@@ -2,6 +2,7 @@
 
 use usm_core::{DeviceDeep, Error, Source};
 
+use crate::common::assert_error;
 use crate::support::{assert_none, unmark};
 use crate::values::Particle;
 use crate::variants::State;
@@ -82,11 +83,17 @@ fn only_plain_types_are_values() {
         ("var x: «Value<Owner>»;", &["not plain"]),
         ("var x: «Value<array<u32, 5>>»;", &["array<Value<"]),
         ("_ = «Owner(w.owner.name)»;", &["cannot make", "`String`"]),
-        ("_ = copy(«w.huge»);", &["5000 words", "4096"]),
+        ("_ = copy(«w.huge»);", &["5000 words", "1024"]),
         ("_ = copy(«slice(w.five, 0, 2, 1)»);", &["length is not known"]),
         ("w.limit = «find(w.by_id, 1u)»;", &["`find`", "`.value`"]),
         ("const c = «Particle()»;", &["`let`"]),
     ]);
+    for calls in
+        ["first(w.five) + first(w.six)", "first(w.five) + first(w.rows[0])", "first(w.rows[0])"]
+    {
+        let source = format!("fn main(i: u32, w: World) {{ _ = {calls}; }}{ITEMS}");
+        assert_error(Source::new("a.wgsl", source).check::<(World,)>("main"), &["a.wgsl:3:"]);
+    }
     let source = format!("fn main(i: u32, w: World) {{ clear(w.limit); clear(w.boxed); }}{ITEMS}");
     let error = Source::new("a.wgsl", source).check::<(World,)>("main").unwrap_err().to_string();
     assert!(error.contains("a.wgsl:2:") && error.contains("Box<u32>"), "{error}");
@@ -127,6 +134,9 @@ fn fields_must_be_of_the_right_count_and_types() {
         ("«w.limit.is_some = true»;", &["`Some(..)`"]),
         ("for (; i < 0; «p.kind++») {}", &["body"]),
         ("_ = «swap(p, p)»;", &["statement"]),
+        ("«copy(kept)»;", &["must be used"]),
+        ("var narrow: «Value<u8>»;", &["`u32`"]),
+        ("let own = copy(w.limit); «own.value» = 3;", &["`var`"]),
         ("_ = «cpy»(kept);", &["`copy`"]),
     ]);
 }
@@ -151,6 +161,7 @@ fn a_format_must_match_its_values() {
             &["36 words"],
         ),
         (r#"for (; i < 0; «print("")») {}"#, &["body"]),
+        ("_ = «is_nan(mat2x2f())»;", &["float"]),
         ("_ = is_nan(«i»);", &["float"]),
     ]);
 }

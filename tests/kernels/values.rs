@@ -82,6 +82,27 @@ fn a_handle_converts_wherever_a_value_is_declared() {
 }
 
 #[test]
+fn constructors_go_by_aliases_and_wrappers_and_infer_what_they_can() {
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    #[deep(transparent)]
+    struct Maybe(Option<Particle>);
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    struct All(Particle, Maybe, (u32, f32), PhantomData<u8>);
+    let source = "alias P = Particle; fn main(i: u32, all: All) {
+        all._0 = P(vec3(1.0, 1.0, 2.0), 11, 1, true);
+        let some = Some(all._0);
+        let pair = Tuple(3, 4);
+        all._1 = Maybe(some);
+        all._2 = pair;
+    }";
+    let before = All(particle(0), Maybe(None), (0, 0.0), PhantomData);
+    assert_eq!(
+        apply(&before, 1, source),
+        All(particle(1), Maybe(Some(particle(1))), (3, 4.0), PhantomData)
+    );
+}
+
+#[test]
 fn an_argument_may_be_declared_a_value() -> Result<()> {
     let source = "fn main(i: u32, p: Value<Particle>, out: Vec<Particle>) { out[i] = p; }";
     let kernel = gpu().kernel::<(Particle, Vec<Particle>)>(source, "main")?;
@@ -231,10 +252,13 @@ fn the_members_of_a_value_fault_as_a_handles_do() -> Result<()> {
             "the list has length 4, and the array has length 5",
         ),
         ("var unset: Counts; swap(unset, v[0]);", "never set"),
+        ("swap(v[0].sums[0], c.sums[i + 7]);", "index 7 is out of range"),
+        ("var x = 5u; swap(x, v[0].size);", "does not fit"),
         ("swap(v[0], v[1]);", "index 1 is out of range"),
     ] {
-        let source =
-            format!("fn main(i: u32, v: Vec<Counts>) {{ var c = copy(v[0]);\n{statement} }}");
+        let source = format!(
+            "fn main(i: u32, v: Vec<Counts>) {{ var c = copy(v[0]); c.sums[0] = 1;\n{statement} }}"
+        );
         let value = vec![Counts { size: usize::MAX, steps: [0, isize::MIN], ..Counts::default() }];
         let device = gpu.upload(&value)?;
         ok(gpu.kernel::<(Vec<Counts>,)>(&source, "main")).run(1, (&device,))?;
@@ -355,12 +379,15 @@ fn a_source_that_has_the_new_names_means_what_it_did() {
 fn an_empty_constructor_is_still_an_unset_handle_where_it_was_used_as_one() -> Result<()> {
     let rebound = "var best = Particle(); best = v[1]; best.mass = 0;";
     let declared = "var best: Particle = Particle(); best = v[1]; best.mass = 0;";
-    for body in [rebound, declared] {
+    let with_numbers = format!("{rebound} swap(v[0].kind, v[2].kind); _ = copy(v[0].mass);");
+    for body in [rebound, declared, &with_numbers] {
         assert_eq!(after("", body)[1].mass, 0.0);
     }
-    let source = format!("fn main(i: u32, v: Vec<Particle>) {{ {rebound} }}");
-    let kernel = gpu().kernel::<(Vec<Particle>,)>(&source, "main")?;
-    assert!(kernel.warnings()[0].message.contains("`Value<Particle>`"));
+    for (more, meaning) in [("", "is a handle"), ("v[0] = v[2];", "is a value")] {
+        let source = format!("fn main(i: u32, v: Vec<Particle>) {{ {rebound} {more} }}");
+        let kernel = gpu().kernel::<(Vec<Particle>,)>(&source, "main")?;
+        assert!(kernel.warnings()[0].message.contains(meaning));
+    }
 
     assert_eq!(
         after("", "var sum = Particle(); sum.mass += 2; v[0].mass = sum.mass;")[0].mass,

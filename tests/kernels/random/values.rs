@@ -133,12 +133,20 @@ impl Generator {
                 .then("$;", |m, (to, new)| m.put(&to, |it| it.mode = new)),
             4 => (self.path(DEPTH).and(", ", self.value(DEPTH)))
                 .then("store($);", |m, (to, new)| m.put(&to, |it| *it = new)),
-            5 => slot.and(", ", self.slot(DEPTH)).then("swap($);", |m, (a, b)| {
-                if let (Some(old_a), Some(old_b)) = (m.item(&a).cloned(), m.item(&b).cloned()) {
-                    m.put(&a, |it| *it = old_b);
-                    m.put(&b, |it| *it = old_a);
-                }
-            }),
+            5 => {
+                let sides = slot.and(", ", self.slot(DEPTH));
+                code(format!("swap({});", sides.text), move |m| {
+                    let had_faulted = std::mem::take(&mut m.faulted);
+                    let (a, b) = sides.run(m);
+                    if let (Some(old_a), Some(old_b), false) =
+                        (m.item(&a).cloned(), m.item(&b).cloned(), m.faulted)
+                    {
+                        m.put(&a, |it| *it = old_b);
+                        m.put(&b, |it| *it = old_a);
+                    }
+                    m.faulted |= had_faulted;
+                })
+            }
             _ => {
                 let place = self.part(slot, DEPTH);
                 self.store_to(place).then("$;", |_, ()| ())

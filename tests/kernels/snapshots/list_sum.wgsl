@@ -23,9 +23,12 @@ struct usm_Exchange_f32 { old_value: f32, exchanged: bool }
 // This thread's first fault. Selects, unlike branches, leave the loads around a check free to move.
 var<private> usm_faulted: bool;
 var<private> usm_fault: vec3<u32>;
+// Whether a check has failed since a `swap` began. Without one, a driver drops it.
+var<private> usm_has_failed: bool;
 fn usm_note(holds: bool, code: u32, index: u32, len: u32) -> bool {
     usm_fault = select(usm_fault, vec3(code, index, len), !(holds | usm_faulted));
     usm_faulted |= !holds;
+    usm_has_failed |= !holds;
     return holds;
 }
 

@@ -24,7 +24,7 @@ use std::fmt::Write;
 use super::emit::{ShaderMemory, WordAccess};
 use super::fault::FaultCause;
 use super::graph::Move;
-use super::handle_target::{CachedWord, HandleTarget, InnerLevel, TargetTraits};
+use super::handle_target::{CachedWord, HandleTarget, InnerLevel, ListOrigin, TargetTraits};
 use super::lowered::{SourceTable, Uniform};
 use crate::Result;
 use crate::path::{
@@ -81,7 +81,7 @@ fn root_target(argument: usize, declared: Ty, key: &SpecializationKey) -> Result
     };
     let shares_source = key.roots.iter().filter(|other| other.source == root.source).count() > 1;
     let is_aliased = place.is_atomic && shares_source;
-    Ok(HandleTarget { argument, place, traits, is_aliased })
+    Ok(HandleTarget { argument, place, traits, is_aliased, origin: ListOrigin::Vec })
 }
 
 impl<'a> AddressEmitter<'a> {
@@ -271,6 +271,7 @@ impl<'a> AddressEmitter<'a> {
         let fits = "(by != 0u) & ((count == 0u) | ((index < len) & (count - 1u <= room)))";
         self.check(fits, FaultCause::Slice, "index", "len");
         let [start, count, by] = ["index", "select(0u, count, ok)", "by"].map(WgslExpr::primary);
+        self.target.origin = ListOrigin::Slice;
         self.writer.slice(&start, count, &by, self.target.place.is_narrow());
     }
 
@@ -370,7 +371,11 @@ impl<'a> AddressEmitter<'a> {
 
     /// Brings the target's traits up to date with its place, which `step` has moved.
     fn track(&mut self, step: &AddressStep<WgslExpr>) {
-        let HandleTarget { place, traits, is_aliased, .. } = &mut self.target;
+        let HandleTarget { place, traits, is_aliased, origin, .. } = &mut self.target;
+        *origin = match *step {
+            AddressStep::Array { len: WgslExpr::Constant(len), .. } => ListOrigin::Array(len),
+            _ => ListOrigin::Vec,
+        };
         match step {
             AddressStep::Field { .. } => {
                 let words = place.layout.offset.word();

@@ -64,6 +64,8 @@ pub(super) enum Action {
     Composite(String),
     /// It has no function, and only gives a site to a check or a `print` that is written in line.
     Site,
+    /// It has no function either. `solve` checks that the list is an array of this length, or a slice.
+    RequireArray(u32),
 }
 
 /// One use of a handle in the source. A fault names it by its position among all operations.

@@ -20,6 +20,16 @@ pub(super) struct HandleTarget {
     pub traits: TargetTraits,
     /// Whether a path that is not atomic may lead to the same words.
     pub is_aliased: bool,
+    /// Where it came from, if it is a list.
+    pub origin: ListOrigin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum ListOrigin {
+    Vec,
+    /// With its length.
+    Array(u32),
+    Slice,
 }
 
 /// What the code for a handle depends on, besides its [`Place`].
@@ -81,6 +91,7 @@ pub(super) struct TargetKey {
     bytes: Range<ByteOffset>,
     is_fixed: bool,
     is_aliased: bool,
+    origin: ListOrigin,
 }
 
 impl HandleTarget {
@@ -107,6 +118,7 @@ impl HandleTarget {
             bytes: self.place.bytes.clone(),
             is_fixed: self.place.is_fixed,
             is_aliased: self.is_aliased,
+            origin: self.origin,
         }
     }
 }

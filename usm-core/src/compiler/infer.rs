@@ -6,7 +6,7 @@
 //! to the validator, which is not run, to see whether they agree:
 //!
 //! ```text
-//! is_nan(v * 2.0)              ((v * 2.0) == usm_probe0())
+//! is_nan(v * 2.0)              (abs(v * 2.0) == usm_probe0())
 //! override N = 8u * 4;         override usm_probe1_default = 8u * 4;     if the host sets `N`
 //! ```
 

@@ -18,8 +18,9 @@ use rustc_hash::FxHashMap;
 
 use crate::schema::{NumberType, RecordKind, Scalar, Ty, TypeFlags, TypeKind};
 
-/// The words of the largest value, counting every variant of its enums.
-const MAX_WORDS: u64 = 4096;
+/// The words of the largest value, counting every variant of its enums. The time that a driver takes to
+/// compile a copy grows faster than its size.
+const MAX_WORDS: u64 = 1024;
 
 define_index_type! {
     pub(super) struct PlainId = usize;

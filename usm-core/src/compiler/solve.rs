@@ -23,8 +23,7 @@ use super::address_emitter::AddressEmitter;
 use super::diagnostic::{self, RawDiagnostic};
 use super::emit::ShaderMemory;
 use super::graph::{Action, FlowEdge, FlowGraph, FlowNode, Move, Operation};
-use super::handle_target::{HandleTarget, TargetKey};
-use super::plain::PlainId;
+use super::handle_target::{HandleTarget, ListOrigin, TargetKey};
 use super::program::Program;
 use crate::Result;
 use crate::path::{SpecializationKey, Step};
@@ -221,11 +220,8 @@ impl Solver<'_> {
         let is_new = self.points_to.inputs[operation].insert(from);
         let operation = &self.program.analysis.ops[operation];
         let target = from.map(|id| &self.points_to.targets[id]);
-        if let (Action::LoadValue(id) | Action::StoreValue(id), Some(target)) =
-            (&operation.action, target)
-            && is_new
-        {
-            check_value(self.program, operation, target, *id)?;
+        if let Some(target) = target.filter(|_| is_new) {
+            check_value(self.program, operation, target)?;
         }
         let Action::Move(movement) = operation.action else { return Ok(None) };
         if is_new
@@ -258,21 +254,26 @@ impl Solver<'_> {
 }
 
 /// Refuses to copy or store a part that is not the plain type which the analysis took it for.
-fn check_value(
-    program: &Program,
-    operation: &Operation,
-    target: &HandleTarget,
-    id: PlainId,
-) -> Result<()> {
+fn check_value(program: &Program, operation: &Operation, target: &HandleTarget) -> Result<()> {
     let (ty, plain) = (target.place.ty(), &program.analysis.types.plain);
-    let message = if target.traits.is_found {
-        "the result of `find` is not a value; go on to its `.value`".into()
-    } else if plain.describes(id, ty) {
-        return Ok(());
-    } else {
-        let problem =
-            if ty.is_plain() { "has other parts than" } else { "is not plain, and so is no" };
-        format!("this may be a `{}`, which {problem} `{}`", ty.rust(), plain.name(id))
+    let message = match (&operation.action, target.origin) {
+        (Action::LoadValue(_) | Action::StoreValue(_), _) if target.traits.is_found => {
+            "the result of `find` is not a value; go on to its `.value`".into()
+        }
+        (&(Action::LoadValue(id) | Action::StoreValue(id)), _) if !plain.describes(id, ty) => {
+            let problem =
+                if ty.is_plain() { "has other parts than" } else { "is not plain, and so is no" };
+            format!("this may be a `{}`, which {problem} `{}`", ty.rust(), plain.name(id))
+        }
+        (Action::RequireArray(len), ListOrigin::Vec) => {
+            format!(
+                "this may be a list, which is not plain, and not an array of {len}; go element by element"
+            )
+        }
+        (&Action::RequireArray(len), ListOrigin::Array(own)) if own != len => {
+            format!("this may be an array of {len} or one of {own}; go element by element")
+        }
+        _ => return Ok(()),
     };
     Err(diagnostic::error(&program.source, vec![RawDiagnostic::new(operation.span, message)]))
 }

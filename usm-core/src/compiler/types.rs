@@ -170,11 +170,17 @@ impl HandleTypes {
         handle.or_else(|| self.transparent.get(spelling).copied())
     }
 
+    pub fn is_transparent(&self, name: &str) -> bool {
+        self.transparent.keys().any(|spelling| spelling.split('<').next() == Some(name))
+    }
+
     /// The one instance of the generic struct or enum of this name, if there is just one.
     pub fn only_instance(&self, name: &str) -> Option<PathType> {
         let is_instance = |&handle: &usize| match self.shape(handle) {
             HandleShape::Record(_, record) => {
-                record.name == name && record.kind != RecordKind::Variant
+                record.name == name
+                    && record.kind != RecordKind::Variant
+                    && !record.fields.is_empty()
             }
             _ => false,
         };

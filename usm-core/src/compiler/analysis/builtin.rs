@@ -124,6 +124,12 @@ impl<'a> Analyzer<'a> {
                     format!("the header of a `for` cannot `{word}`; move this to the body");
                 self.error(call.span, message);
             }
+            "copy" | "is_nan" | "is_finite" => {
+                self.error(
+                    call.span,
+                    format!("`{word}` changes nothing, so its result must be used"),
+                );
+            }
             "store" => drop(self.store_call(name, arguments, call.span)),
             "swap" => self.swap(arguments, call.span),
             "assert" => self.assert(arguments, call.span),

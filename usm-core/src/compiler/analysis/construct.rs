@@ -189,7 +189,7 @@ impl<'a> Analyzer<'a> {
     /// `Some(x)` where no type is expected. That of `x` serves, if it is a `Value`.
     pub(super) fn some_call(&mut self, arguments: &'a [Expr], span: TextRange) -> FlowValue {
         if let [argument] = arguments {
-            match self.value(argument).ty {
+            match self.copied(argument).ty {
                 ValueType::Unknown => return FlowValue::unknown(),
                 ValueType::Plain(value)
                     if !self.plain().is_empty(value)
@@ -229,10 +229,19 @@ impl<'a> Analyzer<'a> {
             None if self.names_handle(word) => (word, None),
             None => return None,
         };
-        let Some(ty) = self.rust_type_named(owner, name, true) else {
+        let Some(ty) =
+            self.rust_type_named(owner, name, variant.is_some() || !arguments.is_empty())
+        else {
             return Some(FlowValue::unknown());
         };
         let PathType::Handle(handle) = ty else { return None };
+        if let ([field], true) = (arguments, self.out.types.is_transparent(word))
+            && let Ok(id) = self.out.types.plain_type(ty)
+        {
+            self.convert(field, id);
+            self.replace_brackets(span, arguments, "(", ")");
+            return Some(FlowValue::of_plain(id));
+        }
         let is_zero = arguments.is_empty() && variant.is_none();
         let id = match self.out.types.plain_type(ty) {
             Ok(id) if !(is_zero && self.values.zeros_are_handles) => id,
@@ -248,7 +257,7 @@ impl<'a> Analyzer<'a> {
                 return Some(self.error(span, message));
             }
         };
-        self.values.has_zeros |= is_zero;
+        self.values.zeros.extend(is_zero.then_some(name.span));
         self.values.are_used = true;
         match variant {
             Some(n) if n < self.record(id).fields.len() => {
@@ -263,12 +272,6 @@ impl<'a> Analyzer<'a> {
         self.out.edits.replace(name.span, name.span, PathType::Handle(handle).wgsl());
         let value = self.zero_value(ValueType::Handle(handle));
         self.values.from_zeros.insert(self.node_key(value.node));
-        let message = format!(
-            "this is a handle that is not set, and not a value of zeros; declare its variable `{0}` for \
-             the one, or `Value<{0}>` for the other",
-            self.text(name.span)
-        );
-        self.warn(name.span, message);
         value
     }
 }

@@ -16,6 +16,7 @@ use crate::compiler::syntax::{Expr, ExprKind, TextRange};
 use crate::compiler::target::EntryKind;
 use crate::schema::{NumberType, Scalar};
 
+const CLASSIFIED: &str = "`is_nan` and `is_finite` take one float, or a vector of them";
 const SHOWN: &str = "only a scalar or a vector can be shown; name its parts one by one";
 
 /// The words of the variable `name`, which is a scalar or a vector.
@@ -51,16 +52,17 @@ impl<'a> Analyzer<'a> {
         arguments: &'a [Expr],
         span: TextRange,
     ) -> FlowValue {
-        let usage = format!("`{word}` takes a float, or a vector of them");
-        let [argument] = arguments else { return self.error(span, usage) };
+        let [argument] = arguments else { return self.error(span, CLASSIFIED) };
         self.native_value(argument);
         if let Some(probe) = self.probe(argument.span) {
-            self.replace_brackets(span, arguments, "((", &format!(") == {probe}())"));
+            // For a type that cannot be compared, naga would not say where the error is.
+            *self.out.edits.before(argument.span, "abs(") = Some(CLASSIFIED);
+            self.replace_brackets(span, arguments, "(", &format!(") == {probe}())"));
             return FlowValue::native();
         }
         let Some(float) = self.inferred_type(argument.span).filter(|it| it.scalar.is_float())
         else {
-            return self.error(argument.span, usage);
+            return self.error(argument.span, CLASSIFIED);
         };
         let (scalar, magnitude, infinity) = match float.scalar {
             Scalar::F32 => (Scalar::U32, "0x7fffffffu", "0x7f800000u"),

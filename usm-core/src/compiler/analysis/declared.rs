@@ -139,6 +139,14 @@ impl<'a> Analyzer<'a> {
             _ => DeclaredType::default(),
         };
         match inner.path_type() {
+            Some(PathType::Number(number)) if number != number.widened() => {
+                let wide = number.widened();
+                self.error(
+                    name.span,
+                    format!("a kernel reads a `{number}` as a `{wide}`; write that"),
+                );
+                None
+            }
             Some(number @ PathType::Number(_)) => Some(NamedType::Path(number)),
             Some(ty) => {
                 let id = self.out.types.plain_type(ty);
@@ -250,7 +258,9 @@ impl<'a> Analyzer<'a> {
             }
             ("Vec", [Some(element)]) => handle(HandleShape::List(*element)),
             ("Option", [Some(value)]) => handle(HandleShape::Option(*value)),
-            (_, []) if may_infer => types.named(word).or_else(|| types.only_instance(word)),
+            (_, []) if may_infer => {
+                types.only_instance(word).or_else(|| types.named(word).filter(|_| word != "Tuple"))
+            }
             _ => types.named(&spelling),
         };
         if found.is_none() {

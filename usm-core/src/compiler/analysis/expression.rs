@@ -5,6 +5,7 @@ use super::state::{FunctionSignature, NodeKey, ResolvedItem};
 use super::value::{ExprValue, FlowValue, PassedValue, ValueType};
 use crate::compiler::graph::{Action, CallEdge, CallLink};
 use crate::compiler::syntax::{Expr, ExprKind, Name, TextRange};
+use crate::compiler::types::PathType;
 
 impl<'a> Analyzer<'a> {
     /// Analyzes an expression that is read, and must hold no handle.
@@ -207,7 +208,14 @@ impl<'a> Analyzer<'a> {
         }
         let first_edit = self.out.edits.len();
         let ty = self.declared_type(name).or_unknown().ty;
-        if let ValueType::Plain(id) = ty {
+        let plain = match ty {
+            ValueType::Plain(id) => Some(id),
+            ValueType::Handle(handle) if !arguments.is_empty() => {
+                self.out.types.plain_type(PathType::Handle(handle)).ok()
+            }
+            _ => None,
+        };
+        if let Some(id) = plain {
             self.out.edits.cancel(name.span, first_edit..self.out.edits.len());
             self.construct_record(id, arguments, span);
             return FlowValue::of_plain(id);

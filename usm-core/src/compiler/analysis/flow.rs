@@ -87,9 +87,21 @@ impl Analyzer<'_> {
             ValueType::Plain(id) if self.plain().wgsl(id) == self.plain().wgsl_as_given(id) => {
                 self.given_type(id)
             }
+            // A store through a pointer would not be cut to a narrow number's width.
+            ValueType::Pointer(ref pointee) if self.holds_encoded(pointee) => ty.clone(),
             ValueType::Pointer(ref pointee) => self.as_declared(pointee).within(ValueType::Pointer),
             ValueType::Array(ref element) => self.as_declared(element).within(ValueType::Array),
             _ => ty.clone(),
+        }
+    }
+
+    fn holds_encoded(&self, ty: &ValueType) -> bool {
+        match ty {
+            ValueType::Plain(id) => {
+                self.plain().element_number(*id).is_some_and(|it| self.plain().is_encoded(it))
+            }
+            ValueType::Array(element) => self.holds_encoded(element),
+            _ => false,
         }
     }
 
@@ -195,7 +207,7 @@ impl Analyzer<'_> {
     /// A type in the words of an error message.
     pub(super) fn describe(&self, ty: &ValueType) -> String {
         match ty {
-            ValueType::Native | ValueType::Unknown => "a plain value".into(),
+            ValueType::Native | ValueType::Unknown => "one of WGSL's own values".into(),
             ValueType::Handle(handle) => format!("`{}`", self.out.types.handles[*handle].spelling),
             ValueType::Plain(id) => format!("`{}`", self.plain().name(*id)),
             ValueType::Array(element) => format!("an array of {}", self.describe(element)),

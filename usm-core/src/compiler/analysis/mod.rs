@@ -67,15 +67,28 @@ use crate::schema::Ty;
 /// Analyzes the entry points that the goal selects, and all that they use.
 pub(super) fn analyze(input: AnalysisInput<'_>, arguments: &[Ty]) -> Result<Analysis> {
     let as_values = passes(input, arguments, false)?;
-    if as_values.values.has_zeros {
-        let as_handles = passes(input, arguments, true)?;
-        let needs_handles = as_handles.values.has_rebound_zeros() && !as_handles.values.are_used;
-        if as_handles.diagnostics.is_empty() && (needs_handles || !as_values.diagnostics.is_empty())
-        {
-            return as_handles.finish();
-        }
+    let zeros = as_values.values.zeros.clone();
+    if zeros.is_empty() {
+        return as_values.finish();
     }
-    as_values.finish()
+    let as_handles = passes(input, arguments, true)?;
+    let may_be_values = as_values.diagnostics.is_empty();
+    if !as_handles.diagnostics.is_empty() || may_be_values && !as_handles.values.has_rebound_zeros()
+    {
+        return as_values.finish();
+    }
+    let (mut chosen, meaning) = if may_be_values && as_handles.values.are_used {
+        (as_values, "a value of zeros, and not a handle")
+    } else {
+        (as_handles, "a handle that is not set, and not a value of zeros")
+    };
+    for span in zeros {
+        let name = chosen.text(span);
+        let advice =
+            format!("declare its variable `{name}` or `Value<{name}>`, with no initializer");
+        chosen.warn(span, format!("this is {meaning}; to be clear, {advice}"));
+    }
+    chosen.finish()
 }
 
 fn passes<'a>(

@@ -26,6 +26,7 @@ pub(super) const ATOMICS: [&str; 11] = [
 
 /// The other names of WGSL's that generated code uses, matrices aside.
 const NEEDED: &[&str] = &[
+    "abs",
     "array",
     "atomic",
     "bitcast",

@@ -98,8 +98,8 @@ pub(super) struct ValueState {
     /// has it. Otherwise it is a `Value` of zeros. A source is taken to mean the first if it compiles only
     /// so, or if it uses no `Value` and keeps such a handle where it also keeps others.
     pub zeros_are_handles: bool,
-    /// Whether such a call has been taken for a `Value`.
-    pub has_zeros: bool,
+    /// The names in such calls, where they have been taken for `Value`s.
+    pub zeros: Vec<TextRange>,
     /// The nodes that such a handle has come to, and those that another has.
     pub from_zeros: FxHashSet<NodeKey>,
     pub from_data: FxHashSet<NodeKey>,

@@ -120,6 +120,13 @@ impl<'a> Analyzer<'a> {
         self.record_change(target, false);
         let (destination, assigned) = self.assigned_target(target);
         let span = assignment.span;
+        if let Some(local) = target.root_name().and_then(|name| self.local(name))
+            && matches!(local.value.ty, ValueType::Plain(_))
+            && !local.is_mutable
+        {
+            let name = self.text(local.name);
+            self.error(target.span, format!("`{name}` cannot change; hold it in a `var`"));
+        }
         let mut needs_pointer = false;
         match destination {
             ExprValue::Place(number, node) => {

@@ -3,10 +3,10 @@
 //! ```text
 //! swap(v[i], p);      { let usm_a = index(v, i); let usm_b = &(p);
 //!                       let usm_old_a = load(usm_a); let usm_old_b = *usm_b;
-//!                       if usm_a.ok & true { store(usm_a, usm_old_b); *usm_b = usm_old_a; } }
+//!                       if NO FAULT { store(usm_a, usm_old_b); *usm_b = usm_old_a; } }
 //! ```
 //!
-//! If either path has faulted, neither side changes.
+//! If anything in the call faults, or a handle had, neither side changes.
 
 use super::analyzer::Analyzer;
 use super::value::{ExprValue, FlowValue, PathValue, ValueType};
@@ -40,7 +40,6 @@ impl<'a> Analyzer<'a> {
             self.error(span, "`swap` takes two paths or variables");
             return;
         };
-        self.values.are_used = true;
         let (Some(a), Some(b)) = (self.swap_side(first), self.swap_side(second)) else { return };
         let Some(ty) = self.swapped_type([a, b], span) else { return };
         let a = self.swap_text(a, "usm_a", ty, first.span);
@@ -49,7 +48,8 @@ impl<'a> Analyzer<'a> {
         self.out.edits.replace(TextRange::new(first.span.end, second.span.start), span, between);
         // Both are read in any case, since that is when a handle that was never set faults.
         let end = format!(
-            "{}; let usm_old_a = {}; let usm_old_b = {}; if {} & {} {{ {}; {}; }} }}",
+            "{}; let usm_old_a = {}; let usm_old_b = {}; if !usm_has_failed & {} & {} {{ {}; {}; }} \
+             usm_has_failed |= usm_had_failed; }}",
             b.around[1],
             a.read,
             b.read,
@@ -58,13 +58,17 @@ impl<'a> Analyzer<'a> {
             a.write.join("usm_old_b"),
             b.write.join("usm_old_a"),
         );
-        self.replace_brackets(span, arguments, &format!("{{ let usm_a = {}", a.around[0]), &end);
+        let start = "{ let usm_had_failed = usm_has_failed; usm_has_failed = false; let usm_a = ";
+        self.replace_brackets(span, arguments, &format!("{start}{}", a.around[0]), &end);
     }
 
     /// `None` after an error.
     fn swap_side(&mut self, side: &'a Expr) -> Option<SwapSide> {
         self.reject_store_to_argument(side);
         let (found, target) = self.assigned_target(side);
+        if side.identifier().is_none() || found.as_handle().is_none() {
+            self.record_change(side, false);
+        }
         let problem = match found {
             ExprValue::Place(number, node) => {
                 return Some(SwapSide::Path(PathValue::place(number, node)));
@@ -74,12 +78,10 @@ impl<'a> Analyzer<'a> {
                 "`swap` cannot take a part of a `Value`'s variant; assign the two by way of a `let`"
             }
             ExprValue::Member(number) => {
-                self.record_change(side, false);
                 return Some(SwapSide::Value(self.out.types.plain.number(number)));
             }
             ExprValue::Own(FlowValue { ty: ValueType::Unknown, .. }) => return None,
             ExprValue::Own(FlowValue { ty, .. }) if !self.holds_handles(&ty) => {
-                self.record_change(side, false);
                 return Some(if let ValueType::Plain(id) = ty {
                     SwapSide::Value(id)
                 } else {

@@ -56,7 +56,7 @@ impl<'a> Analyzer<'a> {
         stores: bool,
         span: TextRange,
     ) -> AddedOperation {
-        self.values.are_used = true;
+        self.values.are_used |= !matches!(self.plain()[id], PlainType::Number(_));
         self.out.stores_variants |= stores && self.plain().has_variants(id);
         let needs_words = |number: NumberType| {
             self.plain().is_opaque(number) || matches!(number.scalar, Scalar::Usize | Scalar::Isize)
@@ -82,6 +82,7 @@ impl<'a> Analyzer<'a> {
         stores: bool,
         span: TextRange,
     ) -> AddedOperation {
+        self.add_operation(Action::RequireArray(len), list, list.ty, span);
         let element_type = self.out.types.element_of(list.ty);
         let index = self.add_operation(INDEX, list, element_type, span);
         let each = self.move_whole(index.result, element, stores, span);
@@ -208,7 +209,8 @@ impl<'a> Analyzer<'a> {
         };
         let message = format!(
             "`{0}` refers to data, which may have changed since `{0}` was declared at line {1}; put \
-             `copy(..)` around its value there, or use `swap`. `copy({2})` gives what it refers to now",
+             `copy(..)` around its value there or declare it a `Value<..>`, or use `swap`. `copy({2})` gives \
+             what it refers to now",
             self.text(name),
             self.files.line_at(declared).number,
             self.text(expr.span),
@@ -274,14 +276,19 @@ impl<'a> Analyzer<'a> {
         FlowValue::native()
     }
 
-    /// The built-in `copy(path)`. Anything but a handle is a copy already.
+    /// The built-in `copy(path)`.
     pub(super) fn copy_call(&mut self, arguments: &'a [Expr], span: TextRange) -> FlowValue {
         let [argument] = arguments else {
             return self.error(span, "`copy` takes a handle or a path");
         };
-        self.values.are_used = true;
+        self.replace_brackets(span, arguments, "(", ")");
+        self.copied(argument)
+    }
+
+    /// Analyzes an expression, and loads its value if it is a handle. Anything else is a copy already.
+    pub(super) fn copied(&mut self, argument: &'a Expr) -> FlowValue {
         let value = self.value(argument);
-        let copied = match value.ty {
+        match value.ty {
             ValueType::Handle(handle) => {
                 let path = PathValue::handle(handle, value.node);
                 let Some(id) = self.require_plain(path, argument.span) else {
@@ -292,11 +299,9 @@ impl<'a> Analyzer<'a> {
             }
             ref ty if self.holds_handles(ty) => {
                 let message = format!("`copy` takes one handle, not {}", self.describe(ty));
-                return self.error(argument.span, message);
+                self.error(argument.span, message)
             }
             _ => value,
-        };
-        self.replace_brackets(span, arguments, "(", ")");
-        copied
+        }
     }
 }

@@ -46,7 +46,7 @@ impl Emitter<'_> {
         let mut names_by_code = FxHashMap::default();
         for (position, operation) in self.analysis.ops.iter().enumerate() {
             let code: String = match &operation.action {
-                Action::Site => {
+                Action::Site | Action::RequireArray(_) => {
                     names.push(String::new());
                     continue;
                 }
@@ -191,7 +191,9 @@ impl Emitter<'_> {
             Action::HasTag(tag) => format!("ok & {}", self.at(target).has_tag(tag)),
             Action::IsSome if target.traits.is_found => "len > 0u".into(),
             Action::IsSome => format!("ok & ({} != 0u)", self.at(target).tag()),
-            Action::Composite(_) | Action::Site => unreachable!("these bring their own code"),
+            Action::Composite(_) | Action::Site | Action::RequireArray(_) => {
+                unreachable!("these bring their own code")
+            }
         };
         format!("    return {result};\n")
     }
@@ -247,6 +249,6 @@ fn verb(action: &Action) -> &'static str {
         Action::Load(_) | Action::LoadValue(_) | Action::Excess(_) => "get",
         Action::Store(_) | Action::StoreValue(_) => "set",
         Action::Atomic(..) => "update",
-        Action::Composite(_) | Action::Site => "choose",
+        Action::Composite(_) | Action::Site | Action::RequireArray(_) => "choose",
     }
 }

@@ -61,7 +61,11 @@ impl Emitter<'_> {
             for HandleTarget { argument, place, traits, .. } in self.points_to.targets_of(position)
             {
                 reads[*argument].extend(match operation.action {
-                    Action::Move(_) | Action::Len | Action::Composite(_) | Action::Site => None,
+                    Action::Move(_)
+                    | Action::Len
+                    | Action::Composite(_)
+                    | Action::Site
+                    | Action::RequireArray(_) => None,
                     Action::IsSome if traits.is_found => None,
                     Action::Tag | Action::HasTag(_) | Action::IsSome => {
                         Some(place.word_column(place.layout.tag_offset().word()))
