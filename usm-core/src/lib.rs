@@ -79,8 +79,8 @@ pub mod __private {
     pub use crate::compiler::Optimisations;
     pub use crate::host::probe::{self, NoFields, Probe, StaysOnTheHost};
     pub use crate::host::{
-        Atomic, Counter, DeviceDeep, Flattened, PartResult, RawArray, RawLink, Reader, Via, Writer,
-        atomic, flatten, flatten_into, record,
+        Atomic, Counter, DeviceDeep, Flattened, ListRows, PartResult, RawArray, RawLink, Reader,
+        Via, Writer, atomic, flatten, flatten_into, record,
     };
     pub use crate::path::{Span, Step};
     pub use crate::schema::{Field, Location, PartLayout, Registry, TypeInfo};

@@ -205,7 +205,7 @@ impl Emitter<'_> {
             }
 
             #[inline]
-            fn update_fields(&mut self, __pass: &mut #private::record::Fields<'_, '_>) -> #private::PartResult {
+            fn visit_mut(&mut self, __pass: &mut impl #private::record::VisitMut) -> #private::PartResult {
                 #update
             }
 
@@ -219,7 +219,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The body of `Record::visit`, or of `Record::update_fields` if it `updates`.
+    /// The body of `Record::visit`, or of `Record::visit_mut` if it `updates`.
     fn pass(&self, updates: bool) -> TokenStream {
         let private = &self.private;
         let mutable = updates.then(|| quote!(mut));

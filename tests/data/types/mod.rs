@@ -8,6 +8,7 @@ mod generic;
 mod invalid;
 mod large;
 mod lists;
+mod long_lists;
 mod maps;
 mod numbers;
 mod pointers;

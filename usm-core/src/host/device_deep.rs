@@ -1,5 +1,6 @@
 //! The trait that every type which travels implements, and the two helpers that its methods name.
 
+use super::download::ListRows;
 use super::{Counter, PartResult, Reader, Writer};
 use crate::schema::{Location, PartLayout, Registry, Ty, TypeInfo};
 
@@ -47,6 +48,10 @@ pub unsafe trait DeviceDeep: Sized {
     /// Whether `deep_count` has anything to do.
     #[doc(hidden)]
     const COUNTED: bool = false;
+    /// Whether its part of a row is the two words of a list of `PLAIN` elements, for
+    /// `deep_update_list`.
+    #[doc(hidden)]
+    const PLAIN_LIST: bool = false;
 
     /// Says what the type is made of. It gets the types of its parts from their `deep_type`.
     #[doc(hidden)]
@@ -86,6 +91,25 @@ pub unsafe trait DeviceDeep: Sized {
         Ok(())
     }
 
+    /// `deep_update` for a `PLAIN_LIST`, given its first row and its length.
+    #[doc(hidden)]
+    fn deep_update_list(&mut self, _: &PartLayout, _: [u32; 2], _: &mut Reader<'_>) -> PartResult {
+        unreachable!("it is not a `PLAIN_LIST`")
+    }
+
+    /// `deep_update` for the elements of `rows` from index `first` on, if the type has a quicker
+    /// way than one by one.
+    #[doc(hidden)]
+    #[inline]
+    fn deep_update_many(
+        _items: &mut [Self],
+        _rows: ListRows,
+        _first: usize,
+        _reader: &mut Reader<'_>,
+    ) -> Option<PartResult> {
+        None
+    }
+
     /// The download for a value behind a shared reference: writes its cells and atomics, and
     /// returns whether all the rest already equals the device's copy.
     #[doc(hidden)]
@@ -117,11 +141,11 @@ pub unsafe trait DeviceDeep: Sized {
 
     #[doc(hidden)]
     #[inline(always)]
-    fn deep_update_field(fields: &mut Fields<'_, '_>, n: usize, value: &mut Self) -> PartResult {
+    fn deep_update_field(visit: &mut impl VisitMut, n: usize, value: &mut Self) -> PartResult {
         on_field::<Self, _>(
             n,
             #[inline(always)]
-            move || fields.update(n, value),
+            move || visit.field_mut(n, value),
         )
     }
 
@@ -145,6 +169,12 @@ pub(crate) fn describe<T: DeviceDeep>() -> Ty {
 pub trait Visit {
     /// Visits field number `n`.
     fn field<F: DeviceDeep>(&mut self, n: usize, value: &F) -> PartResult;
+}
+
+/// A pass that may change the fields of a record.
+pub trait VisitMut {
+    /// Visits field number `n`.
+    fn field_mut<F: DeviceDeep>(&mut self, n: usize, value: &mut F) -> PartResult;
 }
 
 /// Past this many fields of a record, those with lists or links are not inlined, since the time to
@@ -172,7 +202,7 @@ pub struct Fields<'s, 'r> {
 
 impl Fields<'_, '_> {
     #[inline(always)]
-    fn part<R>(
+    pub(super) fn part<R>(
         &mut self,
         n: usize,
         pass: impl FnOnce(&PartLayout, Location, &mut Reader<'_>) -> PartResult<R>,
@@ -187,10 +217,12 @@ impl Fields<'_, '_> {
     pub fn read<F: DeviceDeep>(&mut self, n: usize) -> PartResult<F> {
         self.part(n, F::deep_read)
     }
+}
 
-    /// Updates field number `n`.
+/// As a pass that may change them, it updates each field.
+impl VisitMut for Fields<'_, '_> {
     #[inline(always)]
-    pub fn update<F: DeviceDeep>(&mut self, n: usize, value: &mut F) -> PartResult {
+    fn field_mut<F: DeviceDeep>(&mut self, n: usize, value: &mut F) -> PartResult {
         if self.layout.parts[n].is_skipped {
             return Ok(());
         }

@@ -31,7 +31,7 @@ mod visit;
 
 pub use device_deep::DeviceDeep;
 pub(crate) use device_deep::describe;
-pub use download::Reader;
+pub use download::{ListRows, Reader};
 pub(crate) use download::{RowSource, read_value, update_slice_value, update_value};
 pub(crate) use image::Image;
 pub use image::{Flattened, flatten, flatten_into};

@@ -10,7 +10,8 @@
 //! fn visit(&self, pass) { pass.field(0, &self.id)?; pass.field(1, &self.edges) }
 //! ```
 
-pub use super::device_deep::{Fields, Visit};
+pub use super::device_deep::{Fields, Visit, VisitMut};
+use super::download::{ColumnBlock, ListRows, for_each_element};
 use super::stack::{is_large, with_room_for};
 use super::{Counter, DeviceDeep, PartResult, Reader, Writer};
 use crate::schema::{Field, Location, PartLayout, RecordKind, RecordType, Ty, TypeInfo, TypeKind};
@@ -24,8 +25,8 @@ pub trait Record: Sized {
     fn tag(&self) -> usize;
     /// Shows `visit` each field of the variant.
     fn visit(&self, visit: &mut impl Visit) -> PartResult;
-    /// Updates each field of the variant.
-    fn update_fields(&mut self, fields: &mut Fields<'_, '_>) -> PartResult;
+    /// Shows `visit` each field of the variant that a download may change.
+    fn visit_mut(&mut self, visit: &mut impl VisitMut) -> PartResult;
     /// Builds a variant.
     fn build(tag: usize, fields: &mut Fields<'_, '_>) -> PartResult<Self>;
 }
@@ -227,11 +228,44 @@ pub fn update<T: Record>(
     with_fields::<T, _>(layout, at, reader, |tag, fields| {
         if tag == value.tag() {
             prefetch_variant(value);
-            return value.update_fields(fields);
+            return value.visit_mut(fields);
         }
         fields.reader.check_can_reshape(layout)?;
         with_room_for::<T, _>(|| T::build(tag, fields).map(|built| *value = built))
     })
+}
+
+/// [`DeviceDeep::deep_update_many`] for a record. A long list of structs goes a block at a time.
+#[inline]
+pub fn update_many<T: Record + DeviceDeep>(
+    items: &mut [T],
+    rows: ListRows,
+    first: usize,
+    reader: &mut Reader<'_>,
+) -> Option<PartResult> {
+    #[inline(never)]
+    fn in_blocks<T: Record + DeviceDeep>(
+        items: &mut [T],
+        rows: ListRows,
+        first: usize,
+        reader: &mut Reader<'_>,
+    ) -> PartResult {
+        let (mut block, end) = (ColumnBlock::new(), first + items.len());
+        for_each_element(items, rows, first, |item, index| {
+            let row = (index - first) % ColumnBlock::ROWS;
+            let (layout, at) = (rows.layout, rows.location(index));
+            if row == 0 {
+                item.visit_mut(
+                    &mut block.load(Fields { layout, at, reader, same: true }, end - index),
+                )?;
+            }
+            item.visit_mut(&mut block.update(Fields { layout, at, reader, same: true }, row))
+        })
+    }
+    if const { T::TAGGED } || items.len() < ColumnBlock::ROWS || !rows.is_columnar() {
+        return None;
+    }
+    Some(in_blocks(items, rows, first, reader))
 }
 
 /// [`DeviceDeep::deep_refresh`] for a record.
@@ -292,6 +326,15 @@ macro_rules! __record_passes {
             __pass: &mut $crate::__private::Reader<'_>,
         ) -> $crate::__private::PartResult {
             $crate::__private::record::update(self, __layout, __at, __pass)
+        }
+        #[inline]
+        fn deep_update_many(
+            __items: &mut [Self],
+            __rows: $crate::__private::ListRows,
+            __first: ::core::primitive::usize,
+            __pass: &mut $crate::__private::Reader<'_>,
+        ) -> ::core::option::Option<$crate::__private::PartResult> {
+            $crate::__private::record::update_many(__items, __rows, __first, __pass)
         }
         fn deep_refresh(
             &self,

@@ -16,6 +16,7 @@
 //! | `state.rs` | the [`Reader`] and what it remembers |
 //! | `check.rs` | finds invalid data before the host's value is touched |
 //! | `read.rs` | the entry points; lists, on every core where the type allows |
+//! | `column_block.rs` | long lists of structs, a block of rows at a time |
 //! | `cells.rs` | `Cell`, `RefCell` and atomics |
 //! | `pointees.rs` | what lies behind references and raw pointers |
 //! | `sharing.rs` | `Rc` and `Arc` |
@@ -23,6 +24,7 @@
 
 mod cells;
 mod check;
+mod column_block;
 mod pointees;
 mod read;
 mod restore;
@@ -31,7 +33,8 @@ mod state;
 mod word_reader;
 
 pub(super) use check::{checked_char, invalid_text};
-pub(crate) use read::{read_value, update_slice_value, update_value};
+pub(super) use column_block::ColumnBlock;
+pub(crate) use read::{for_each_element, read_value, update_slice_value, update_value};
 pub(super) use sharing::SharedPointer;
 pub use state::{ListRows, Reader};
 pub(crate) use word_reader::RowSource;

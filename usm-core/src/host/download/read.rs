@@ -132,15 +132,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Makes `PLAIN` items equal to the list at `at`. A short one that keeps its length is handled inline.
+    /// Makes `PLAIN` items equal to a list. A short one that keeps its length is handled inline.
     #[inline(always)]
     pub(crate) fn update_plain_vec<T: DeviceDeep>(
         &mut self,
         layout: &PartLayout,
-        at: Location,
+        [first, len]: [u32; 2],
         items: &mut Vec<T>,
     ) -> PartResult {
-        let [first, len] = [self.words.word(at)?, self.words.word(at.plus(4))?];
         let bytes = size_of_val(&items[..]);
         if len as usize == items.len() && bytes < MAX_TASK_BYTES as usize {
             let tables = self.source.tables;
@@ -244,7 +243,7 @@ impl<'a> Reader<'a> {
 
     /// Copies adjacent rows over `PLAIN` elements.
     #[inline(always)]
-    fn overwrite<T: DeviceDeep>(&mut self, at: Location, items: &mut [T]) -> PartResult {
+    pub(super) fn overwrite<T: DeviceDeep>(&mut self, at: Location, items: &mut [T]) -> PartResult {
         self.words.copy(at, plain_slots(items))
     }
 
@@ -258,20 +257,11 @@ impl<'a> Reader<'a> {
                 if T::PLAIN {
                     return reader.overwrite(rows.location(index), items);
                 }
-                for i in 0..items.len() {
-                    if T::COUNTED
-                        && let Some(later) = items.get(i + PREFETCH_DISTANCE)
-                    {
-                        prefetch_beyond(later);
-                        if !rows.layout.skips_all_links {
-                            later.deep_prefetch();
-                        }
-                    }
-                    let updated =
-                        items[i].deep_update(rows.layout, rows.location(index + i), reader);
-                    updated.map_err(|error| error.in_element(index + i))?;
-                }
-                Ok(())
+                T::deep_update_many(items, rows, index, reader).unwrap_or_else(|| {
+                    for_each_element(items, rows, index, |item, index| {
+                        item.deep_update(rows.layout, rows.location(index), reader)
+                    })
+                })
             },
         )
     }
@@ -398,6 +388,28 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Gives `update` each of `items` and its index in `rows`, where the first has index `first`.
+#[inline(always)]
+pub(crate) fn for_each_element<T: DeviceDeep>(
+    items: &mut [T],
+    rows: ListRows,
+    first: usize,
+    mut update: impl FnMut(&mut T, usize) -> PartResult,
+) -> PartResult {
+    for i in 0..items.len() {
+        if T::COUNTED
+            && let Some(later) = items.get(i + PREFETCH_DISTANCE)
+        {
+            prefetch_beyond(later);
+            if !rows.layout.skips_all_links {
+                later.deep_prefetch();
+            }
+        }
+        update(&mut items[i], first + i).map_err(|error| error.in_element(first + i))?;
+    }
+    Ok(())
+}
+
 /// What is done to a chunk of a list, given the index of its first element.
 type ChunkTask<'w, X> = dyn Fn(&mut Reader<'_>, usize, &mut [X]) -> PartResult + Sync + 'w;
 
@@ -409,11 +421,19 @@ impl<I: Iterator> Iterator for AnyThread<I> {
     }
 }
 
+/// Overwrites a `PLAIN` value with the words of its row.
+#[inline(always)]
+pub(super) fn set_words<T: DeviceDeep>(value: &mut T, words: impl Iterator<Item = u32>) {
+    for (slot, word) in plain_slots(std::slice::from_mut(value)).chunks_exact_mut(4).zip(words) {
+        slot.write_copy_of_slice(&word.to_le_bytes());
+    }
+}
+
 /// The bytes of `PLAIN` items, to be overwritten with initialised ones.
 #[inline(always)]
 fn plain_slots<T: DeviceDeep>(items: &mut [T]) -> &mut [MaybeUninit<u8>] {
     assert!(T::PLAIN);
-    // SAFETY: both callers write only initialised bytes, and any bytes make a `PLAIN` value.
+    // SAFETY: its callers write only initialised bytes, and any bytes make a `PLAIN` value.
     as_bytes(unsafe { &mut *(std::ptr::from_mut(items) as *mut [MaybeUninit<T>]) })
 }
 

@@ -60,6 +60,12 @@ impl ListRows {
         }
     }
 
+    /// Whether the same word of one row and of the next are adjacent.
+    #[inline]
+    pub(crate) fn is_columnar(&self) -> bool {
+        self.stride_bytes == 4
+    }
+
     #[inline]
     pub(super) fn key(&self) -> ListRowsKey {
         ListRowsKey { table: self.table, first: self.first, len: self.len }

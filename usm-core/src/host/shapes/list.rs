@@ -81,6 +81,7 @@ where
 // SAFETY: see the documentation of `shapes`.
 unsafe impl<T: DeviceDeep> DeviceDeep for Vec<T> {
     type Seen = Self;
+    const PLAIN_LIST: bool = T::PLAIN;
     upload_as_pointee!([T]);
 
     fn deep_describe(registry: &mut Registry) -> TypeInfo {
@@ -104,7 +105,18 @@ unsafe impl<T: DeviceDeep> DeviceDeep for Vec<T> {
             let rows = reader.list(layout, at)?;
             return reader.update_vec(layout, rows, self);
         }
-        reader.update_plain_vec(layout, at, self)
+        let list = [reader.words.word(at)?, reader.words.word(at.plus(4))?];
+        self.deep_update_list(layout, list, reader)
+    }
+
+    #[inline(always)]
+    fn deep_update_list(
+        &mut self,
+        layout: &PartLayout,
+        list: [u32; 2],
+        reader: &mut Reader<'_>,
+    ) -> PartResult {
+        reader.update_plain_vec(layout, list, self)
     }
 
     fn deep_refresh(

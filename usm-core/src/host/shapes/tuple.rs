@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::wrapper::laid_out_as;
 use crate::host::probe::{NoFields, Probe};
-use crate::host::record::{Fields, Record, Visit, describe_struct};
+use crate::host::record::{Fields, Record, Visit, VisitMut, describe_struct};
 use crate::host::{DeviceDeep, PartResult, Reader, Writer};
 use crate::schema::{Field, Location, PartLayout, Registry, TypeFlags, TypeInfo};
 
@@ -26,8 +26,8 @@ macro_rules! tuple {
             }
 
             #[inline]
-            fn update_fields(&mut self, fields: &mut Fields<'_, '_>) -> PartResult {
-                $(fields.update($n, &mut self.$n)?;)*
+            fn visit_mut(&mut self, visit: &mut impl VisitMut) -> PartResult {
+                $(visit.field_mut($n, &mut self.$n)?;)*
                 Ok(())
             }
 
