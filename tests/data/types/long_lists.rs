@@ -32,9 +32,9 @@ struct Mixed {
 fn mixed(len: u32, seed: u32) -> Vec<Mixed> {
     let one = |index: u32| {
         let n = 7 * index + seed;
-        let inner = if index % 50 == 0 { 65 + seed } else { 0 };
+        let inner = if index.is_multiple_of(50) { 65 + seed } else { 0 };
         Mixed {
-            flag: n % 2 == 0,
+            flag: n.is_multiple_of(2),
             id: n,
             narrow: !n as u16,
             bytes: (n + 0x0102_0304).to_le_bytes(),
@@ -48,7 +48,7 @@ fn mixed(len: u32, seed: u32) -> Vec<Mixed> {
             inner: (0..inner).map(|k| ((n + k) as f32, vec![n; k as usize % 3])).collect(),
             many: std::array::from_fn(|k| n as i32 - k as i32),
             crowded: std::array::from_fn(|k| n + k as u32),
-            limit: (n % 3 > 0).then_some(n),
+            limit: (!n.is_multiple_of(3)).then_some(n),
             last: n as f32 + 0.5,
         }
     };
