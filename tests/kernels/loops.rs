@@ -33,11 +33,16 @@ fn no_walk_loops_for_ever_because_of_a_fault() {
 
 #[test]
 fn a_counted_loop_finishes_after_a_fault() {
-    let body = "
-        out[0] = graph.five[i + 5];
-        for (var k = 0; k < 5000; k++) { out[0] += 1; }";
-    let outcome = attempt(&program("", body), 1);
-    assert_eq!((outcome.out[0], outcome.fault.is_some()), (5000, true));
+    let items = "const N = 20000; override TWICE = 40000; const SIZE = vec2(1, 20000);";
+    for bound in ["20000", "N", "(TWICE / 2)", "i32(u32(N))", "SIZE.y", "half + half"] {
+        let body = format!(
+            "out[0] = graph.five[i + 5];
+            let half = N / 2;
+            for (var k = N - N; k < {bound}; k++) {{ out[0] += 1; }}"
+        );
+        let outcome = attempt(&program(items, &body), 1);
+        assert_eq!((outcome.out[0], outcome.fault.is_some()), (20000, true), "{bound}");
+    }
 }
 
 /// On the zero length that a fault gives, each of these would count to four billion, or to its square.
@@ -48,8 +53,14 @@ fn no_counted_loop_runs_away_because_of_a_fault() {
         "let last = v.len - 1; for (var a = 0u; a < last; a++) { for (var b = 0u; b < last; b++) { out[0]++; } }",
         "for (var a = v.len - 1; a > 0; a--) { for (var b = 0u; b < a; b++) { out[0]++; } }",
         "for (var a = 0u; a < graph.grid[9].len - 1; a++) { out[0] = out[0] * 3 + 1; }",
+        "var n = 1u; n = v.len - n; for (var a = 0u; a < n; a++) { for (var b = 0u; b < n; b++) { out[0]++; } }",
+        "let N = v.len - 1; for (var a = 0u; a < N + 0; a++) { for (var b = 0u; b < N; b++) { out[0]++; } }",
+        "end = v.len - 1; for (var a = 0u; a < end; a++) { for (var b = 0u; b < last(); b++) { out[0]++; } }",
+        "for (var a = v.len - 1; a > N; a--) { for (var b = v.len - 1; b > N; b--) { out[0]++; } }",
     ] {
-        let fault = attempt(&program("", &format!("let v = graph.grid[i + 2]; {count}")), 1).fault;
+        let items = "const N = 2u; var<private> end: u32; fn last() -> u32 { return end; }";
+        let fault =
+            attempt(&program(items, &format!("let v = graph.grid[i + 2]; {count}")), 1).fault;
         assert!(
             matches!(fault, Some(Error::Fault { index: 2, length: 2, .. })),
             "{count}: {fault:?}"

@@ -115,11 +115,7 @@ impl<'a> Analyzer<'a> {
         if !name.template.is_empty() || changes.contains_key(self.text(name.word)) {
             return false;
         }
-        let Some(local) = self.local(name.word) else {
-            return self.item_named(name.word).is_some_and(|item| {
-                matches!(self.items[item].kind, ItemKind::Global(keyword, _) if self.text(keyword) != "var")
-            });
-        };
+        let Some(local) = self.local(name.word) else { return self.is_global_constant(name) };
         !local.is_pointed_at
             && match local.value.ty {
                 // A native value that has members or elements could be a pointer.
@@ -127,6 +123,33 @@ impl<'a> Analyzer<'a> {
                 ValueType::Pointer(_) | ValueType::Unknown => false,
                 _ => true,
             }
+    }
+
+    /// Whether it names a `const` or an `override` of the source.
+    fn is_global_constant(&self, name: &Name) -> bool {
+        self.item_named(name.word).is_some_and(|item| {
+            matches!(self.items[item].kind, ItemKind::Global(keyword, _) if self.text(keyword) != "var")
+        })
+    }
+
+    /// Whether its value is settled before a run starts.
+    pub(super) fn is_constant(&self, expr: &Expr) -> bool {
+        let are_constant = |operands: &[Expr]| operands.iter().all(|it| self.is_constant(it));
+        match &expr.kind {
+            ExprKind::Literal(_) => true,
+            ExprKind::Paren(inner) | ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => {
+                self.is_constant(inner)
+            }
+            ExprKind::Binary(operands, _) => are_constant(operands),
+            ExprKind::Call(name, operands) => {
+                self.is_integer_conversion(name, &ChangeCounts::default()) && are_constant(operands)
+            }
+            ExprKind::Name(name) => match self.local(name.word) {
+                Some(local) => local.is_constant,
+                None => self.is_global_constant(name),
+            },
+            ExprKind::Index(..) => false,
+        }
     }
 
     /// Whether it is made of literals, constants, and locals that were declared with such values.

@@ -6,7 +6,7 @@
 //!
 //! A thread that has faulted goes on, and reads zeros. On those, a walk along links may never end. A
 //! counted loop does end, but a bound of `len - 1` makes it four billion iterations. So by the first test
-//! such a thread leaves after a while. A loop needs none if its bound is a length or a literal, which a
+//! such a thread leaves after a while. A loop needs none if its bound is a length or a constant, which a
 //! fault cannot make larger. Nor has one that waits at a barrier, where one thread's leaving would strand
 //! the rest of its workgroup.
 //!
@@ -23,19 +23,9 @@ use crate::compiler::target::Optimisations;
 /// the loop ends whatever the bound does.
 struct CountedLoop<'a> {
     start: Option<&'a Expr>,
-    /// `None` if the bound has operators.
-    bound: Option<&'a Expr>,
+    /// The operands of the test that follow the counter.
+    bound: &'a [Expr],
     counts_up: bool,
-}
-
-impl CountedLoop<'_> {
-    /// Whether a fault cannot add iterations. `len` is the `path.len` that ends the test, if one does.
-    fn is_safe_from_faults(&self, len: Option<TextRange>) -> bool {
-        let Some(bound) = self.bound else { return false };
-        let is_literal = |expr: &Expr| matches!(expr.kind, ExprKind::Literal(_));
-        self.counts_up && len == Some(bound.span)
-            || is_literal(bound) && self.start.is_none_or(is_literal)
-    }
 }
 
 /// How far the search of the call graph has come with a function.
@@ -81,7 +71,8 @@ impl<'a> Analyzer<'a> {
         let first_test = self.loop_tests(looped).first().and_then(|test| test.if_first());
         self.hoist(looped, first_test, before_init);
 
-        let is_guarded = !counted.as_ref().is_some_and(|counted| counted.is_safe_from_faults(len));
+        let is_guarded =
+            !counted.as_ref().is_some_and(|counted| self.is_safe_from_faults(counted, len));
         let has_barrier = barrier_count != self.loops.barrier_count
             || self.any_waits_at_barrier(&self.out.graphs[self.current_graph].calls[first_call..]);
         let may_strip = self.target.optimisations.contains(Optimisations::STRIP_MINING)
@@ -164,8 +155,14 @@ impl<'a> Analyzer<'a> {
             && is_counter(&operands[0])
             && is_counter(step.target.as_ref()?)
             && !is_changed;
-        let bound = (operands.len() == 2).then(|| operands[1].bare());
-        is_counted.then_some(CountedLoop { start, bound, counts_up })
+        is_counted.then_some(CountedLoop { start, bound: &operands[1..], counts_up })
+    }
+
+    /// Whether a fault cannot add iterations. `len` is the `path.len` that ends the test, if one does.
+    fn is_safe_from_faults(&self, counted: &CountedLoop<'_>, len: Option<TextRange>) -> bool {
+        let &CountedLoop { start, bound, counts_up } = counted;
+        counts_up && matches!(bound, [bound] if len == Some(bound.bare().span))
+            || bound.iter().chain(start).all(|operand| self.is_constant(operand))
     }
 
     /// Searches the calls depth first, to reject recursion and to find the functions that wait at a

@@ -67,6 +67,8 @@ pub(super) struct LocalVariable {
     pub is_int32: bool,
     /// Whether it is declared with a value that is known at compile time.
     pub starts_constant: bool,
+    /// Whether it is sure to have such a value throughout.
+    pub is_constant: bool,
     /// Whether it is a number that Rust passes to an entry point.
     pub is_argument: bool,
     /// Whether it is a `var`.

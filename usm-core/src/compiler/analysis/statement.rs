@@ -54,6 +54,8 @@ impl<'a> Analyzer<'a> {
             value,
             is_mutable: keyword == "var",
             starts_constant: declaration.value.as_ref().is_none_or(|it| self.starts_constant(it)),
+            is_constant: keyword != "var"
+                && declaration.value.as_ref().is_some_and(|it| self.is_constant(it)),
             is_int32: self.declares_int32(keyword, declaration),
             is_snapshot: keyword == "let" && !declaration.value.as_ref().is_some_and(is_invariant),
             ..LocalVariable::default()
