@@ -98,8 +98,9 @@ impl Context {
             while !self.is_known_retired(submission) && start.elapsed() < BUSY_POLL_TIME {
                 // Many threads that polled at once would keep wgpu's locks from one that has work to submit.
                 if let Some(_polling) = self.polling.try_lock() {
-                    self.is_retired(submission)?;
-                    std::thread::yield_now();
+                    if !self.is_retired(submission)? {
+                        std::thread::yield_now();
+                    }
                 } else {
                     std::hint::spin_loop();
                 }

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 /// A batch of this many workgroups is worth starting on an idle device, while the host goes on. The
 /// number doubles with each batch in flight.
 const WORKGROUPS_WORTH_SUBMITTING: u64 = 1 << 16;
+/// So is a batch that holds this many staging buffers, since later uploads would have to make new ones.
+const STAGING_BUFFERS_WORTH_SUBMITTING: usize = 4;
 /// At either of these, submitting first waits for the oldest batch.
 const MAX_BATCHES_IN_FLIGHT: usize = 64;
 const MAX_COMMANDS_IN_FLIGHT: usize = 16 * MAX_COMMANDS;
@@ -23,6 +25,7 @@ impl Queue {
     /// Whether the open batch should be submitted without waiting for more.
     pub fn is_worth_submitting(&self) -> bool {
         self.open.workgroups >> self.in_flight.len().min(32) >= WORKGROUPS_WORTH_SUBMITTING
+            || self.open.maps.len() >= STAGING_BUFFERS_WORTH_SUBMITTING
     }
 
     /// Submits the open batch, even an empty one.

@@ -77,7 +77,11 @@ impl ReadAhead {
                 window: (share >> shift) as usize + 2,
             }
         };
-        let first_parts = (READ_AHEAD_WORDS.min(words) / FIRST_REQUEST_WORDS).max(1) as usize;
+        let mut first_parts = (READ_AHEAD_WORDS.min(words) / FIRST_REQUEST_WORDS).max(1) as usize;
+        // Threads that only copy one long column outrun the bus, and gain nothing by an early start.
+        if columns.iter().any(|column| u64::from(column.len()) >= words - words / 16) {
+            first_parts = first_parts.min(REFILLS_PER_WINDOW);
+        }
         Self {
             first_parts,
             columns: columns.iter().filter(|column| !column.is_empty()).map(progress).collect(),

@@ -31,6 +31,8 @@ use crate::{Error, Result};
 
 /// Chunks are submitted this many at a time, since a submission costs as much as copying a megabyte.
 const CHUNKS_PER_SUBMISSION: usize = 2;
+/// An upload of up to this many words is not worth a submission of its own, and joins the open batch.
+const MAX_BATCHED_WORDS: u32 = 128 << 10;
 /// One thread copies this many adjacent words at a time.
 const MAX_PART_WORDS: u32 = 64 << 10;
 
@@ -141,6 +143,9 @@ impl<'a> Uploader<'a> {
         for chunk in left {
             self.submit_filled()?;
             self.send_chunk(to, parts, chunk, &mut scratch)?;
+        }
+        if self.chunk_words <= MAX_BATCHED_WORDS {
+            return self.context.push(take(&mut *self.filled.lock()).work);
         }
         self.submit_filled()
     }
