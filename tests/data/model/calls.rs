@@ -45,6 +45,26 @@ pub fn path_to<T, U>(steps: &[Step]) -> Path<T, U> {
     path(steps, |_| unreachable!("it is never called"))
 }
 
+/// Sorts by a key of the type with this `name`.
+pub fn sort<R: DeviceDeep>(
+    device: &mut DeviceBox<R>,
+    is_rows: bool,
+    list: &[Step],
+    key: &[Step],
+    name: &str,
+) -> usm_core::Result<()> {
+    macro_rules! by {
+        ($($key:ident)*) => {
+            match name {
+                $(stringify!($key) if is_rows => device.sort_rows::<(), $key>(path_to(list), path_to(key)),
+                stringify!($key) => device.sort::<(), $key>(path_to(list), path_to(key)),)*
+                _ => panic!("{name} is no number of the model"),
+            }
+        };
+    }
+    by!(u8 i8 u16 i16 u32 usize bool f32)
+}
+
 pub fn build<T: Model>(node: &Node) -> T {
     T::build(node, &mut Memo::default())
 }

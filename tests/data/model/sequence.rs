@@ -5,7 +5,7 @@ use fastrand::Rng;
 use usm_core::__private::{Span, Step};
 use usm_core::{DeviceBox, Error, Shader, wgpu};
 
-use super::calls::{build, observe, path_to};
+use super::calls::{build, observe, path_to, sort};
 use super::node::{Maker, Node};
 use super::probe::{FOUND, Probe};
 use super::types::{Form, Kind, Memo, Model, Type};
@@ -38,10 +38,10 @@ struct Pick<R> {
     ty: Type<R>,
 }
 
-fn without_wrappers<R>(kind: Kind<R>) -> Kind<R> {
-    match kind {
-        Kind::Wrapper { inner, .. } => without_wrappers(inner().kind),
-        bare => bare,
+fn without_wrappers<R>(ty: Type<R>) -> Type<R> {
+    match ty.kind {
+        Kind::Wrapper { inner, .. } => without_wrappers(inner()),
+        _ => ty,
     }
 }
 
@@ -53,7 +53,7 @@ impl<R: Model> Trial<R> {
         while steps.is_empty() || rng.u8(..if steps.len() < 3 { 30 } else { 4 }) > 0 {
             let shortest = reached.iter().map(|node| node.parts().len()).min().unwrap_or(0);
             let step;
-            (step, ty) = match without_wrappers(ty().kind) {
+            (step, ty) = match without_wrappers(ty()).kind {
                 Kind::Record(Form::Struct, variants) => match rng.choice(&variants[0].fields) {
                     Some(&(name, field)) => (Step::Field(name), field),
                     None => break,
@@ -93,13 +93,41 @@ impl<R: Model> Trial<R> {
         Ok(())
     }
 
+    /// Sorts one list or many by some number in their elements, if it comes across such lists.
+    fn sort(&mut self) -> Outcome {
+        let Pick { steps, ranges, ty } = self.pick(1);
+        let Kind::List { element, len: None, is_text: false } = without_wrappers(ty).kind else {
+            return Ok(());
+        };
+        let (mut key, mut ty) = (Vec::new(), without_wrappers(element()));
+        while let Kind::Record(Form::Struct, variants) = &ty.kind
+            && let Some(&(name, field)) = self.rng.choice(&variants[0].fields)
+        {
+            key.push(Step::Field(name));
+            ty = without_wrappers(field());
+        }
+        let Kind::Number(number) = ty.kind else { return Ok(()) };
+        match sort(&mut self.device, ranges == 1, &steps, &key, ty.name) {
+            Err(Error::Usage { message, .. }) if message.contains("`skip`") => return Ok(()),
+            result => result.with_context(|| format!("sorting {steps:?} by {key:?}"))?,
+        }
+        let selected = self.model.select(&steps);
+        let sign = if number.wgsl == "i32" { 1 << 31 } else { 0 };
+        for list in if ranges == 1 { selected.parts() } else { vec![selected] } {
+            let mut parts = list.parts();
+            parts.sort_by_key(|part| part.select(&key).bits() ^ sign);
+            list.0.borrow_mut().parts = parts;
+        }
+        self.download().with_context(|| format!("after sorting {steps:?} by {key:?}"))
+    }
+
     fn use_view(&mut self) -> Outcome {
         let Pick { steps, ranges, ty } = self.pick(2);
         let selected = self.model.select(&steps);
         let (on_view, by_value) = (ty.calls.on_view[ranges], ty.calls.by_value);
         let is_wrapped = matches!(ty.kind, Kind::Wrapper { .. });
         let is_word = ty.name.trim_end_matches('>').ends_with("u32");
-        if let Kind::Number(number) = without_wrappers(ty.kind) {
+        if let Kind::Number(number) = without_wrappers(ty).kind {
             if ranges == 0 && is_wrapped && self.rng.u8(..4) == 0 {
                 ensure!(by_value(number.wgsl, &selected)? == selected.bits(), "{steps:?} by value");
             }
@@ -205,6 +233,7 @@ pub fn check<R: Model>(seed: u64) -> Outcome {
     for step in 0..STEPS {
         match trial.rng.u8(..10) {
             _ if step % 25 == 0 => trial.lend_a_part(),
+            _ if step % 25 == 12 => (0..12).try_for_each(|_| trial.sort()),
             0..3 => trial.replace(),
             3..7 => trial.use_view(),
             7..9 => trial.run(),

@@ -10,8 +10,10 @@ mod ragged;
 mod reductions;
 mod replace;
 mod reuse;
+mod scans;
 mod shared;
 mod sharing;
+mod sorts;
 mod transfers;
 
 // The random trials are compiled once for each width of number, since each lies in memory its own way.

@@ -102,3 +102,14 @@ fn a_reduction_is_a_read_and_reports_a_fault() -> Outcome {
     assert_eq!(device.view(at![]).sum()?, 6);
     Ok(())
 }
+
+#[test]
+fn bools_count_as_zero_and_one() -> Outcome {
+    let flags: Vec<_> = (0..70_001).map(|n| (n % 3 == 0, n as u8)).collect();
+    let device = gpu().upload(&flags)?;
+    let (all, set) = (device.view(at![[..].0]), device.view(at![[..; 3].0]));
+    assert_eq!((all.sum()?, all.min()?, all.max()?), (23_334, Some(false), Some(true)));
+    assert_eq!((set.sum()?, set.min()?), (23_334, Some(true)));
+    assert_eq!((device.len()?, device.is_empty()?), (70_001, false));
+    Ok(())
+}

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Path, View};
+use super::{Number, Path, View};
 use crate::Result;
+use crate::host::probe::List;
 use crate::host::{CountedValue, DeviceDeep, describe};
 use crate::path::ViewPath;
-use crate::store::{RawBox, RawView};
+use crate::store::{RawBox, RawView, SortedLists};
 
 /// A `T` on the device. The host cannot reach into it: it reads a copy, or a [`View`] of a part.
 ///
@@ -49,6 +50,22 @@ impl<T: DeviceDeep> DeviceBox<T> {
         self.raw.upload(&CountedValue::count(self.raw.plan(), value)?)
     }
 
+    /// The length of the list.
+    pub fn len(&self) -> Result<usize>
+    where
+        T: List,
+    {
+        self.whole().len()
+    }
+
+    /// Whether the list has no elements.
+    pub fn is_empty(&self) -> Result<bool>
+    where
+        T: List,
+    {
+        self.whole().is_empty()
+    }
+
     /// Copies the box on the device.
     pub fn try_clone(&self) -> Result<Self> {
         self.raw.try_clone().map(Self::new)
@@ -77,6 +94,26 @@ impl<T: DeviceDeep> DeviceBox<T> {
         let mut value = CountedValue::count_part(plan, value, shared_row)?;
         let context = self.raw.context.clone();
         context.block_on(self.raw.replace(&path, &mut value))
+    }
+
+    /// Sorts one list on the device, by a number in each element: stably, and in ascending order. Floats
+    /// order as `total_cmp` does. Elements take their inner lists with them.
+    ///
+    /// It fails, and changes nothing, if `list` has a range, if `key` has anything but fields, or if the
+    /// elements reach a `skip` field or borrowed data.
+    pub fn sort<E, K: Number>(&mut self, list: Path<T, Vec<E>>, key: Path<E, K>) -> Result<()> {
+        let context = self.raw.context.clone();
+        context.block_on(self.raw.sort(SortedLists::One, &list.steps, &key.steps, K::SCALAR))
+    }
+
+    /// Sorts each inner list as [`sort`](Self::sort) would. `rows` may have a range for the outer list.
+    pub fn sort_rows<E, K: Number>(
+        &mut self,
+        rows: Path<T, Vec<Vec<E>>>,
+        key: Path<E, K>,
+    ) -> Result<()> {
+        let context = self.raw.context.clone();
+        context.block_on(self.raw.sort(SortedLists::EachRow, &rows.steps, &key.steps, K::SCALAR))
     }
 }
 

@@ -1,19 +1,19 @@
-//! `sum`, `min` and `max`.
+//! `sum`, `min`, `max` and `exclusive_scan`.
 #![allow(private_interfaces, reason = "the trait is sealed")]
 
 use super::View;
 use crate::host::DeviceDeep;
 use crate::schema::Scalar;
-use crate::store::Extreme;
+use crate::store::{Addition, Extreme};
 use crate::{Result, Sealed};
 
-/// A number type whose lists have `sum`, `min` and `max`.
+/// A type whose lists have `sum`, `min` and `max`, and that can be a sort's key: a number, or `bool` as 0 or 1.
 #[diagnostic::on_unimplemented(
-    message = "a list of `{Self}` cannot be reduced",
+    message = "`{Self}` is not a number, so it cannot be reduced or sorted by",
     note = "select integers or floats, as in `at![nodes[..].rank]`"
 )]
 pub trait Number: DeviceDeep<Seen = Self> {
-    /// `u64` or `i64` for an integer, and the type itself for a float.
+    /// `u64` or `i64` for an integer, `u64` for a `bool`, and the type itself for a float.
     type Sum: Number;
 
     #[doc(hidden)]
@@ -40,6 +40,7 @@ macro_rules! numbers {
 numbers! {
     u64: u8 U8, u16 U16, u32 U32, u64 U64, usize Usize = |bits| bits as Self;
     i64: i8 I8, i16 I16, i32 I32, i64 I64, isize Isize = |bits| bits as Self;
+    u64: bool Bool = |bits| bits != 0;
     f32: f32 F32 = |bits| Self::from_bits(bits as u32);
     f64: f64 F64 = |bits| Self::from_bits(bits);
 }
@@ -69,3 +70,17 @@ impl<N: Number> View<'_, Vec<N>> {
         Ok(bits.map(|bits| N::from_bits(bits, Sealed)))
     }
 }
+
+macro_rules! scans {
+    ($($ty:ident $addition:ident),*) => {$(
+        impl View<'_, Vec<$ty>> {
+            /// Sets each number to the sum of those before it, on the device. Integers wrap. The same list
+            /// on the same device gives the same bits.
+            pub fn exclusive_scan(&self) -> Result<()> {
+                self.block_on(self.raw.exclusive_scan(Addition::$addition))
+            }
+        }
+    )*};
+}
+
+scans!(u32 Wrapping, i32 Wrapping, f32 F32);

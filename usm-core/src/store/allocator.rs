@@ -118,6 +118,11 @@ impl RowAllocator {
         self.owners.push(RowOwner { part, rows });
     }
 
+    /// For when parts have moved to other rows.
+    pub fn forget_owners(&mut self) {
+        self.owners.clear();
+    }
+
     /// Frees the `rows` that `part` owned, and forgets every owner that contains it or lay within it.
     pub fn release(&mut self, part: RowPart, rows: &[RowRange]) {
         self.owners.retain(|owner| {

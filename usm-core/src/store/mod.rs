@@ -20,8 +20,8 @@
 //! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
 //! | `resolver`, `resolve`, `discover`, `repeats`, `variants` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
-//! | `raw_view`, `read`, `write`, `reduce`, `buffers`, `ragged` | the calls on a view |
-//! | `replace`, `allocator`, `compact` | changing the shape of one part |
+//! | `raw_view`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged` | the calls on a view |
+//! | `replace`, `allocator`, `compact`, `sort` | changing the shape of one part |
 //! | `mirror`, `write_back`, `changes` | moving only what kernels, or the host, may have written |
 //! | `argument`, `binding`, `shader_binding`, `call`, `raw_kernel`, `raw_shader` | starting a user's kernel |
 //! | `kernels` | usm's own kernels |
@@ -54,10 +54,12 @@ mod repeats;
 mod replace;
 mod resolve;
 mod resolver;
+mod scan;
 mod selection;
 mod send;
 mod shader_binding;
 mod shape_cache;
+mod sort;
 mod subtree;
 mod upload;
 mod variants;
@@ -67,6 +69,7 @@ mod zeros;
 
 pub(crate) use argument::PreparedArgument;
 pub(crate) use binding::ArgumentWords;
+pub(crate) use kernels::scan::Addition;
 pub(crate) use mirror::MirrorUse;
 pub(crate) use raw_box::RawBox;
 pub(crate) use raw_kernel::{Launch, RawKernel};
@@ -74,5 +77,6 @@ pub(crate) use raw_shader::RawShader;
 pub(crate) use raw_view::RawView;
 pub(crate) use read::StartedRead;
 pub(crate) use reduce::Extreme;
+pub(crate) use sort::SortedLists;
 pub(crate) use upload::RowUpload;
 pub(crate) use zeros::{zeros, zeros_ragged};

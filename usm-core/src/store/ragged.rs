@@ -10,7 +10,8 @@
 
 use std::sync::Arc;
 
-use super::kernels::{SelectionKernel, scan};
+use super::kernels::scan::{self, Addition, Scan};
+use super::kernels::{SelectionKernel, row_ends};
 use super::path_cache::RowEnds;
 use super::raw_view::RawView;
 use crate::Result;
@@ -37,7 +38,8 @@ impl RowEnds {
     /// Memory for the ends of this many rows. The caller puts their lengths at its start.
     pub(super) fn allocate(context: &Context, rows: u32) -> Result<Storage> {
         // The table takes the place of the scan's upper levels.
-        let words = scan::words_for(rows).max(u64::from(rows) + u64::from(table_words(rows)));
+        let words =
+            scan::words_for(context, rows).max(u64::from(rows) + u64::from(table_words(rows)));
         context.allocate(words, || "there are too many rows".into())
     }
 
@@ -50,8 +52,10 @@ impl RowEnds {
         rows: u32,
         read_from: Option<&BoxId>,
     ) -> Result<Self> {
-        scan::running_sums(context, &mut work, &storage, rows)?;
-        let last = vec![WordRange::new(WordAddress(scan::words_for(rows).max(1) as u32 - 1), 1)];
+        let sums = Scan { addition: Addition::Saturating, is_exclusive: false };
+        sums.packed(context, &mut work, &storage, rows)?;
+        let last =
+            vec![WordRange::new(WordAddress(scan::words_for(context, rows).max(1) as u32 - 1), 1)];
         let download = Download::of_ranges(context, work, &storage, last, Fetch::Streamed)?;
         if let Some(id) = read_from {
             context.report_fault(id, &download.submission).await?;
@@ -62,7 +66,7 @@ impl RowEnds {
         let fits = |shift: &u32| (total >> shift) + 2 <= table_words(rows);
         let block_shift = (MIN_BLOCK_SHIFT..u32::BITS).find(fits).unwrap_or(u32::BITS - 1);
         let mut work = Work::default();
-        scan::write_first_rows(context, &mut work, &storage, [rows, total, block_shift])?;
+        row_ends::write_first_rows(context, &mut work, &storage, [rows, total, block_shift])?;
         context.push(work)?;
         Ok(Self { storage, rows, total, block_shift })
     }

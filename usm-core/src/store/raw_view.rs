@@ -1,4 +1,4 @@
-//! A view of any type: a box and a path. Its calls are in `read`, `write`, `reduce`, `buffers` and `ragged`.
+//! A view of any type: a box and a path. Its calls are in files of their own, such as `read` and `write`.
 
 use std::sync::Arc;
 

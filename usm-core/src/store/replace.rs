@@ -235,6 +235,12 @@ impl RawBox {
         Ok(root.into_inner())
     }
 
+    /// Moves the box to new memory, if the application's commands may still use the old.
+    pub(super) fn end_loans(&mut self) -> Result<()> {
+        self.storage = self.relocated(&self.tables)?.0;
+        Ok(())
+    }
+
     /// The box's memory and its cached shape; or copies of them, if the tables have grown or the
     /// application's commands may still use that memory.
     fn relocated(&self, tables: &Tables) -> Result<(Storage, ShapeCache)> {

@@ -95,6 +95,17 @@ impl ShapeCache {
         cache
     }
 
+    /// Forgets the rows of a table, which the device has changed. The root's row is not among those.
+    pub fn forget(&mut self, tables: &Tables, table: TableId) {
+        let region = tables.regions[table];
+        self.uniform_rows[table] = None;
+        if table != TableId::ROOT {
+            self.copies.retain(|copy| copy.start != region.base);
+        } else if let Some(copy) = self.copies.first_mut().filter(|it| it.start == region.base) {
+            copy.words.truncate(region.bytes as usize / 4);
+        }
+    }
+
     fn range(&self, range: WordRange) -> Option<&[u32]> {
         let after = self.copies.partition_point(|copy| copy.start <= range.start);
         let copy = self.copies.get(after.checked_sub(1)?)?;

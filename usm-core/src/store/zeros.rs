@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::argument::PreparedArgument;
-use super::kernels::{movers, scan};
+use super::kernels::{movers, row_ends};
 use super::path_cache::RowEnds;
 use super::raw_box::RawBox;
 use super::resolver::Resolver;
@@ -42,7 +42,14 @@ pub(crate) async fn zeros_ragged(
     let mut work = Work::default();
     let rows = zeroed_list(context, plan, &[ends.rows.into(), ends.total.into()], &mut work)?;
     let headers = rows.tables.regions[SubtreeShape::ELEMENTS].base;
-    scan::write_list_headers(context, &mut work, &ends.storage, ends.rows, &rows.storage, headers)?;
+    row_ends::write_list_headers(
+        context,
+        &mut work,
+        &ends.storage,
+        ends.rows,
+        &rows.storage,
+        headers,
+    )?;
     context.push(work)?;
 
     // A `run_ragged` over these rows usually comes next, and need not find their ends again.

@@ -10,14 +10,21 @@
 //! | `movers` | `movers`, `short_copies` | gather, scatter, fill and copy |
 //! | `bulk_copy` | `bulk_copy` | long copies of adjacent words |
 //! | `reduce` | `reduce` | a partial result for each workgroup |
-//! | `scan` | `scan`, `first_rows` | running sums, and what ragged rows need of them |
+//! | `scan` | `scan` | running sums |
+//! | `row_ends` | `row_ends` | what ragged rows need of those |
+//! | `radix` | `radix` | sorts pairs of words |
+//! | `order` | `order` | sorts elements by their keys, with that |
 
 mod bulk_copy;
 pub(super) mod movers;
+mod order;
 mod own_kernel;
+mod radix;
 pub(super) mod reduce;
+pub(super) mod row_ends;
 pub(super) mod scan;
 mod selection_kernel;
 
 pub(super) use bulk_copy::copy_words;
+pub(super) use order::ElementOrder;
 pub(super) use selection_kernel::SelectionKernel;

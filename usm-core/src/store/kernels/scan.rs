@@ -1,7 +1,7 @@
 //! Running sums on the device.
 //!
-//! No workgroup may wait for another, so the scan has levels. Going up, each thread adds a block of
-//! numbers; the sums of the blocks are the next level. Going down, each thread turns its block into
+//! No workgroup may wait for another, so the scan has levels. Going up, each workgroup adds a block of
+//! numbers; the sums of the blocks are the next level. Going down, each workgroup turns its block into
 //! running sums, starting from the level above. With blocks of 2:
 //!
 //! ```text
@@ -10,88 +10,132 @@
 //! level 2                             10                     10
 //! ```
 
+use bytemuck::{Pod, Zeroable};
+use usm_derive::DeviceDeep;
+
 use super::own_kernel::OwnKernel;
 use crate::Result;
 use crate::host::describe;
 use crate::runtime::{Context, Storage, Work};
 use crate::store::call::Call;
-use crate::units::{WordAddress, WordRange};
+use crate::store::raw_box::RawBox;
+use crate::store::selection::Lattice;
+use crate::units::WordAddress;
 
-const BLOCK: u32 = 32;
+/// The numbers of a block that each thread takes.
+const ITEMS: u32 = 8;
 
-/// The length of each level of a scan of `len` numbers, down to the one word of their total.
-fn level_lens(len: u32) -> impl Iterator<Item = u32> {
-    std::iter::successors(Some(len), |&len| (len > 1).then(|| len.div_ceil(BLOCK)))
+#[derive(Clone, Copy)]
+pub(crate) enum Addition {
+    Wrapping,
+    /// Of `u32`.
+    Saturating,
+    F32,
 }
 
-/// The words that a scan of `len` numbers needs, themselves included.
-pub(in crate::store) fn words_for(len: u32) -> u64 {
-    level_lens(len).map(u64::from).sum()
+#[derive(Clone, Copy)]
+pub(in crate::store) struct Scan {
+    pub addition: Addition,
+    /// Whether each sum leaves its own number out.
+    pub is_exclusive: bool,
 }
 
-/// Turns the first `len` words of `storage` into their running sums, and leaves their total in the last
-/// of the words that it needs.
-pub(in crate::store) fn running_sums(
+#[derive(DeviceDeep, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ScanLevel {
+    /// Number `n` of `count` lies at `start + n * distance`.
+    start: u32,
+    distance: u32,
+    count: u32,
+    blocks: u32,
+    /// The address of the level above.
+    above: u32,
+    is_exclusive: u32,
+}
+
+/// The first words of a storage.
+type BoundWords<'a> = (&'a Storage, u32);
+
+/// The length of each level above `len` numbers, up to the one word of their total.
+fn upper_lens(context: &Context, len: u32) -> impl Iterator<Item = u32> {
+    let block = ITEMS * context.target.workgroup;
+    let above = move |&len: &u32| (len > 1).then(|| len.div_ceil(block));
+    std::iter::successors((len > 0).then(|| len.div_ceil(block)), above)
+}
+
+/// The words that [`Scan::packed`] needs for `len` numbers, themselves included.
+pub(in crate::store) fn words_for(context: &Context, len: u32) -> u64 {
+    u64::from(len) + u64::from(upper_lens(context, len).sum::<u32>())
+}
+
+impl Scan {
+    /// Scans the first `len` words of `storage`, and leaves their total in the last of the words that it needs.
+    pub fn packed(
+        self,
+        context: &Context,
+        work: &mut Work,
+        storage: &Storage,
+        len: u32,
+    ) -> Result<()> {
+        let numbers = Lattice { start: WordAddress::ZERO, distance: 1, pitch: 1 };
+        let words = (storage, storage.words);
+        run_levels(context, work, self, &self.levels(context, numbers, len, len), words, words)
+    }
+
+    /// Scans `len` evenly spaced words of a box, where they lie.
+    pub fn in_box(
+        self,
+        work: &mut Work,
+        raw_box: &RawBox,
+        numbers: Lattice,
+        len: u32,
+    ) -> Result<()> {
+        let context = &raw_box.context;
+        let sums = context.temporary(upper_lens(context, len).sum::<u32>().into())?;
+        let levels = self.levels(context, numbers, len, 0);
+        let data = (&raw_box.storage, raw_box.tables.words);
+        run_levels(context, work, self, &levels, data, (&sums, sums.words))
+    }
+
+    /// All but the total. Those above the first lie one after another, from address `above` on.
+    fn levels(self, context: &Context, numbers: Lattice, count: u32, above: u32) -> Vec<ScanLevel> {
+        let Lattice { start, distance, .. } = numbers;
+        let is_exclusive = self.is_exclusive.into();
+        let mut next =
+            ScanLevel { start: start.0, distance, count, blocks: 0, above, is_exclusive };
+        let level = |blocks| {
+            let level = ScanLevel { blocks, ..next };
+            let (start, above) = (level.above, level.above + blocks);
+            next =
+                ScanLevel { start, distance: 1, count: blocks, blocks: 0, above, is_exclusive: 0 };
+            level
+        };
+        upper_lens(context, count).map(level).collect()
+    }
+}
+
+/// The first level lies in `data`, and the others in `sums`.
+fn run_levels(
     context: &Context,
     work: &mut Work,
-    storage: &Storage,
-    len: u32,
+    scan: Scan,
+    levels: &[ScanLevel],
+    data: BoundWords<'_>,
+    sums: BoundWords<'_>,
 ) -> Result<()> {
-    let mut levels = Vec::new();
-    let mut start = WordAddress::ZERO;
-    for len in level_lens(len).filter(|&len| len > 1) {
-        levels.push(WordRange::new(start, len));
-        start += len;
-    }
-    let up = levels.iter().map(|level| ("add_blocks", level));
-    let down = levels.iter().rev().map(|level| ("spread_blocks", level));
-    for (name, level) in up.chain(down) {
+    let up = (0..levels.len()).map(|n| ("add_blocks", n));
+    let down = (0..levels.len()).rev().map(|n| ("spread_blocks", n));
+    for (name, n) in up.chain(down) {
         let mut call = Call::default();
-        call.add_inline(describe::<[u32; 3]>(), &[level.start.0, level.len(), level.end.0]);
-        call.add_words(storage, storage.words);
-        run(name, context, work, &call, level.len().div_ceil(BLOCK))?;
+        call.add_inline(describe::<ScanLevel>(), bytemuck::cast_slice(&levels[n..=n]));
+        for (storage, words) in [if n == 0 { data } else { sums }, sums] {
+            call.add_words(storage, words);
+        }
+        let constants = &[("ITEMS", ITEMS), ("ADDITION", scan.addition as u32)];
+        let source = &|| include_str!("scan.wgsl").into();
+        let groups =
+            levels[n].blocks.min(context.driver.limits.max_compute_workgroups_per_dimension);
+        OwnKernel { name, constants, source }.run(context, work, &call, groups)?;
     }
     Ok(())
-}
-
-/// Writes to `headers` the start and the length of `rows` lists that end where `ends` says.
-pub(in crate::store) fn write_list_headers(
-    context: &Context,
-    work: &mut Work,
-    ends: &Storage,
-    rows: u32,
-    storage: &Storage,
-    headers: WordAddress,
-) -> Result<()> {
-    let mut call = Call::default();
-    call.add_inline(describe::<u32>(), &[headers.0]);
-    call.add_words(ends, rows);
-    call.add_words(storage, headers.0 + 2 * rows);
-    run("write_list_headers", context, work, &call, rows)
-}
-
-/// Writes, after the `ends` of `rows` ragged rows that hold `total` elements, the row in which each block of
-/// `1 << shift` elements starts, and then the last row that is not empty.
-pub(in crate::store) fn write_first_rows(
-    context: &Context,
-    work: &mut Work,
-    ends: &Storage,
-    [rows, total, shift]: [u32; 3],
-) -> Result<()> {
-    let Some(last) = total.checked_sub(1) else { return Ok(()) };
-    let mut call = Call::default();
-    call.add_inline(describe::<[u32; 3]>(), &[rows, total, shift]);
-    call.add_words(ends, ends.words);
-    run("first_rows", context, work, &call, (last >> shift) + 2)
-}
-
-fn run(
-    name: &'static str,
-    context: &Context,
-    work: &mut Work,
-    call: &Call<'_>,
-    threads: u32,
-) -> Result<()> {
-    let source = &|| concat!(include_str!("scan.wgsl"), include_str!("first_rows.wgsl")).into();
-    OwnKernel { name, constants: &[("BLOCK", BLOCK)], source }.run(context, work, call, threads)
 }

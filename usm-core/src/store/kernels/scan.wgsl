@@ -1,30 +1,76 @@
-// Running sums, which saturate at the largest u32; `scan.rs` has an example. `level` holds the address and
-// the length of one level, and the address of the level above it.
+// Running sums; `scan.rs` has an example. A level's numbers lie in `data`, and the level above it in `sums`.
 
-fn add(a: u32, b: u32) -> u32 { return a + min(b, ~a); }
+const BLOCK = ITEMS * THREADS;
 
-fn add_blocks(i: u32, level: vec3u, data: Vec<u32>) {
-    var sum = 0u;
-    for (var k = 0u; k < min(BLOCK, level.y - i * BLOCK); k++) {
-        sum = add(sum, data[level.x + i * BLOCK + k]);
+// A block, with a gap after every 32 numbers, so that threads which take ITEMS in a row use different banks.
+var<workgroup> tile: array<u32, BLOCK + BLOCK / 32u>;
+// The running sums over the threads' shares of it.
+var<workgroup> shares: array<u32, THREADS>;
+
+fn slot(k: u32) -> u32 { return k + k / 32u; }
+
+// ADDITION counts as `Addition` does.
+fn add(a: u32, b: u32) -> u32 {
+    if ADDITION == 1u { return a + min(b, ~a); }
+    if ADDITION == 2u { return bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b)); }
+    return a + b;
+}
+
+// Fills `tile` and `shares`.
+fn load_block(block: u32, lane: u32, level: ScanLevel, data: Vec<u32>) {
+    // Other threads may still be reading the block before.
+    workgroupBarrier();
+    for (var k = 0u; k < ITEMS; k++) {
+        let n = block * BLOCK + k * THREADS + lane;
+        var number = 0u;
+        if n < level.count { number = data[level.start + n * level.distance]; }
+        tile[slot(k * THREADS + lane)] = number;
     }
-    data[level.z + i] = sum;
+    workgroupBarrier();
+    var sum = 0u;
+    for (var k = 0u; k < ITEMS; k++) { sum = add(sum, tile[slot(lane * ITEMS + k)]); }
+    shares[lane] = sum;
+    for (var gap = 1u; gap < THREADS; gap *= 2u) {
+        workgroupBarrier();
+        if lane >= gap { sum = add(shares[lane - gap], sum); }
+        workgroupBarrier();
+        shares[lane] = sum;
+    }
+    workgroupBarrier();
+}
+
+@compute @workgroup_size(THREADS)
+fn add_blocks(
+    @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32, level: ScanLevel, data: Vec<u32>, sums: Vec<u32>,
+) {
+    for (var block = group.x; block < level.blocks; block += groups.x) {
+        load_block(block, lane, level, data);
+        if lane == 0u { sums[level.above + block] = shares[THREADS - 1u]; }
+    }
 }
 
 // The level above holds running sums by now.
-fn spread_blocks(i: u32, level: vec3u, data: Vec<u32>) {
-    var sum = 0u;
-    if i > 0u { sum = data[level.z + i - 1u]; }
-    for (var k = 0u; k < min(BLOCK, level.y - i * BLOCK); k++) {
-        sum = add(sum, data[level.x + i * BLOCK + k]);
-        data[level.x + i * BLOCK + k] = sum;
+@compute @workgroup_size(THREADS)
+fn spread_blocks(
+    @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32, level: ScanLevel, data: Vec<u32>, sums: Vec<u32>,
+) {
+    for (var block = group.x; block < level.blocks; block += groups.x) {
+        load_block(block, lane, level, data);
+        var sum = 0u;
+        if block > 0u { sum = sums[level.above + block - 1u]; }
+        if lane > 0u { sum = add(sum, shares[lane - 1u]); }
+        for (var k = 0u; k < ITEMS; k++) {
+            let own = slot(lane * ITEMS + k);
+            let before = sum;
+            sum = add(sum, tile[own]);
+            tile[own] = select(sum, before, level.is_exclusive != 0u);
+        }
+        workgroupBarrier();
+        for (var k = 0u; k < ITEMS; k++) {
+            let n = block * BLOCK + k * THREADS + lane;
+            if n < level.count { data[level.start + n * level.distance] = tile[slot(k * THREADS + lane)]; }
+        }
     }
-}
-
-// Writes the start and the length of each list, from address `headers` on.
-fn write_list_headers(i: u32, headers: u32, ends: Vec<u32>, data: Vec<u32>) {
-    var start = 0u;
-    if i > 0u { start = ends[i - 1u]; }
-    data[headers + 2u * i] = start;
-    data[headers + 2u * i + 1u] = ends[i] - start;
 }
