@@ -9,6 +9,7 @@ use crate::support::{attempt, program};
 #[test]
 fn no_walk_loops_for_ever_because_of_a_fault() {
     let items = "
+        const MAX = 0xffffffffu;
         fn step_of(g: Graph) -> i32 { return g.five[g.nodes.len + 9]; }
         fn seek(v: Vec<i32>) { var k = 0; while v[k] != 77 { k = k % 9 + 1; } }";
     for walk in [
@@ -20,6 +21,8 @@ fn no_walk_loops_for_ever_because_of_a_fault() {
         "for (var k = 0; k < 5; k++) { let p = &k; *p = step_of(graph); }",
         "for (var k = 0u; k <= u32(step_of(graph)) - 1; k++) {}",
         "let stride = step_of(graph); for (var k = 0; k < 5; k += stride) {}",
+        "for (var a = 0u; a < MAX; a++) { for (var b = 0u; b < MAX; b++) { if step_of(graph) > 0 { return; } } }",
+        "for (var a = 0u; a < 4000000000u; a++) { for (var b = MAX; b > 0; b--) { if step_of(graph) > 0 { break; } } }",
         "for (;;) { switch step_of(graph) { case 1 { return; } default { break; } } }",
         "while graph.nodes[1].limit.value == 0 { graph.nodes[1].limit.value = 1; }",
         "loop { loop { loop { seek(graph.five); } } }",

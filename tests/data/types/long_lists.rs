@@ -84,3 +84,24 @@ fn a_write_back_leaves_the_fields_that_were_not_sent() -> Outcome {
     assert!(value == expected);
     Ok(())
 }
+
+#[test]
+fn long_lists_nest_deeply_on_a_small_stack() -> Outcome {
+    #[derive(DeviceDeep, Default, PartialEq)]
+    struct Level<T>(Vec<T>);
+    type Four<T> = Level<Level<Level<Level<T>>>>;
+
+    fn around<T: Default>(last: T) -> Level<T> {
+        Level(std::iter::repeat_with(T::default).take(63).chain([last]).collect())
+    }
+    fn four<T: Default>(last: T) -> Four<T> {
+        around(around(around(around(last))))
+    }
+
+    let make = |number: u32| four(four(four(four(four(number)))));
+    let (device, mut value) = (gpu().upload(&make(1))?, make(2));
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let update = move || device.download_into(&mut value).map(|()| value);
+    assert!(thread.spawn(update)?.join().unwrap()? == make(1));
+    Ok(())
+}

@@ -100,7 +100,8 @@ fn elements_take_their_lists_and_every_later_call_sees_them() -> Outcome {
 #[test]
 fn each_row_is_sorted_by_itself() -> Outcome {
     let mut rng = Rng::with_seed(3);
-    let mut row = |y: u32| (0..if y == 9 { 9000 } else { y % 7 }).map(|x| (rng.u8(..9), x)).collect();
+    let mut row =
+        |y: u32| (0..if y == 9 { 9000 } else { y % 7 }).map(|x| (rng.u8(..9), x)).collect();
     let mut rows: Vec<(u8, Vec<(u8, u32)>)> = (0..700).map(|y| (1, row(y))).collect();
     let mut device = gpu().upload(&rows)?;
     device.sort_rows(at![[1..; -2].1], at![0])?;

@@ -7,8 +7,8 @@
 //! A thread that has faulted goes on, and reads zeros. On those, a walk along links may never end. A
 //! counted loop does end, but a bound of `len - 1` makes it four billion iterations. So by the first test
 //! such a thread leaves after a while. A loop needs none if its bound is a length or a constant, which a
-//! fault cannot make larger. Nor has one that waits at a barrier, where one thread's leaving would strand
-//! the rest of its workgroup.
+//! fault cannot make larger, unless that constant may be a mere cap on a loop that ends by `break`. Nor has
+//! one that waits at a barrier, where one thread's leaving would strand the rest of its workgroup.
 //!
 //! An endless loop is undefined behaviour in drivers' languages, so the second test bounds any loop that
 //! is not counted. It takes the place of wgpu's bound, which would slow every loop of the kernel.
@@ -18,6 +18,9 @@ use super::state::{Checkpoint, LoopState};
 use crate::compiler::graph::{Action, CallEdge};
 use crate::compiler::syntax::{Expr, ExprKind, Loop, Statement, TextRange};
 use crate::compiler::target::Optimisations;
+
+/// A guard would let a thread that has faulted make this many iterations anyway.
+const FEW_ROUNDS: u64 = 16_384;
 
 /// A `for` that moves an integer of its own by one toward a strict bound. The counter cannot wrap, so
 /// the loop ends whatever the bound does.
@@ -53,7 +56,7 @@ impl<'a> Analyzer<'a> {
         let before_init = self.checkpoint();
         self.statement(&looped.init, true);
         let start = self.checkpoint();
-        let LoopState { barrier_count, loop_count, continue_count, .. } = self.loops;
+        let LoopState { barrier_count, loop_count, continue_count, exit_count, .. } = self.loops;
         let first_call = self.graph().calls.len();
 
         if let Some(test) = &looped.test {
@@ -71,8 +74,10 @@ impl<'a> Analyzer<'a> {
         let first_test = self.loop_tests(looped).first().and_then(|test| test.if_first());
         self.hoist(looped, first_test, before_init);
 
-        let is_guarded =
-            !counted.as_ref().is_some_and(|counted| self.is_safe_from_faults(counted, len));
+        let may_exit = exit_count != self.loops.exit_count;
+        let is_guarded = !counted
+            .as_ref()
+            .is_some_and(|counted| self.is_safe_from_faults(counted, len, may_exit));
         let has_barrier = barrier_count != self.loops.barrier_count
             || self.any_waits_at_barrier(&self.out.graphs[self.current_graph].calls[first_call..]);
         let may_strip = self.target.optimisations.contains(Optimisations::STRIP_MINING)
@@ -158,11 +163,19 @@ impl<'a> Analyzer<'a> {
         is_counted.then_some(CountedLoop { start, bound: &operands[1..], counts_up })
     }
 
-    /// Whether a fault cannot add iterations. `len` is the `path.len` that ends the test, if one does.
-    fn is_safe_from_faults(&self, counted: &CountedLoop<'_>, len: Option<TextRange>) -> bool {
+    /// Whether a fault cannot add many iterations. `len` is the `path.len` that ends the test, if one does,
+    /// and `may_exit` says whether the body has a way out.
+    fn is_safe_from_faults(
+        &self,
+        counted: &CountedLoop<'_>,
+        len: Option<TextRange>,
+        may_exit: bool,
+    ) -> bool {
         let &CountedLoop { start, bound, counts_up } = counted;
+        let is_small = |end: &Expr| end.integer().is_some_and(|it| it.value <= FEW_ROUNDS);
+        let is_safe = |end: &Expr| if may_exit { is_small(end) } else { self.is_constant(end) };
         counts_up && matches!(bound, [bound] if len == Some(bound.bare().span))
-            || bound.iter().chain(start).all(|operand| self.is_constant(operand))
+            || bound.iter().chain(start).all(is_safe) && (!may_exit || bound.len() == 1)
     }
 
     /// Searches the calls depth first, to reject recursion and to find the functions that wait at a

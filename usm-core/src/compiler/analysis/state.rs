@@ -144,6 +144,8 @@ pub(super) struct LoopState<'a> {
     /// How many loops, and how many `continue`s, have been seen so far.
     pub loop_count: usize,
     pub continue_count: usize,
+    /// The same for `break` and `return`.
+    pub exit_count: usize,
     /// How many calls of barriers have been seen so far.
     pub barrier_count: usize,
     /// The functions that wait at a barrier. Those that do so through a call are added as a pass ends.

@@ -27,15 +27,20 @@ impl<'a> Analyzer<'a> {
             Statement::Assign(assignment) => self.assign(assignment, in_header),
             Statement::Call(call) => self.call_statement(call, in_header),
             Statement::Return(span, value) => {
+                self.loops.exit_count += 1;
                 let result = self.result.clone();
                 let value = value.as_ref().map(|value| self.value_as(value, &result.ty));
                 self.flow(&value.unwrap_or_default(), &result, *span);
             }
             Statement::Test(test) => self.condition(test),
             Statement::Loop(looped) => self.loop_statement(looped),
-            Statement::Exit(exit) => self.condition(&exit.test),
+            Statement::Exit(exit) => {
+                self.loops.exit_count += 1;
+                self.condition(&exit.test);
+            }
             Statement::Continue => self.loops.continue_count += 1,
-            Statement::Break | Statement::Empty => {}
+            Statement::Break => self.loops.exit_count += 1,
+            Statement::Empty => {}
         }
     }
 

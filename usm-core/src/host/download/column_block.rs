@@ -31,9 +31,10 @@ pub(crate) struct ColumnBlock {
 impl ColumnBlock {
     pub const ROWS: usize = 64;
 
-    #[inline]
-    pub fn new() -> Self {
-        Self { columns: [[0; Self::ROWS]; COLUMNS], is_skipped: [false; COLUMNS] }
+    /// It is on the heap, since each level of nested lists holds one.
+    #[inline(never)]
+    pub fn new() -> Box<Self> {
+        Box::new(Self { columns: [[0; Self::ROWS]; COLUMNS], is_skipped: [false; COLUMNS] })
     }
 
     /// The pass that fills the block, from the row of `fields` on. There are `rows_left`.
