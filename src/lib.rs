@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "../README.md",
+    algorithms: "../docs/algorithms.md",
     application: "../docs/application.md",
     cuda_sycl: "../docs/cuda-sycl.md",
     debugging: "../docs/debugging.md",

@@ -1,6 +1,6 @@
 //! The graph as nodes that own their neighbour lists, and four algorithms on it.
 
-use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Result, Source, at, source};
+use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Reduce, Result, Source, at, source};
 
 use super::edges::Edges;
 
@@ -8,12 +8,10 @@ use super::edges::Edges;
 pub const UNREACHED: u32 = u32::MAX;
 /// The share of a node's rank that follows its edges.
 pub const DAMPING: f64 = 0.85;
-/// How many incoming edges one thread adds up.
-const PART_LEN: u32 = 256;
 
 /// The kernels.
 pub fn source() -> Source {
-    source!["kernels.wgsl"].constant("UNREACHED", UNREACHED).constant("PART_LEN", PART_LEN)
+    source!["kernels.wgsl"].constant("UNREACHED", UNREACHED)
 }
 
 #[derive(DeviceDeep)]
@@ -35,8 +33,6 @@ struct Node {
     rank: f32,
     /// The rank that goes along each outgoing edge.
     share: f32,
-    /// The rank that has no edge to follow.
-    stranded: f32,
 }
 
 /// The nodes that a search has reached, level by level.
@@ -70,18 +66,15 @@ impl Graph {
     }
 }
 
-type Parts = Vec<Vec<f32>>;
-
 /// The compiled kernels. Each method takes an uploaded graph, and may be called again.
 pub struct Algorithms {
     gpu: Gpu,
     start_search: Kernel<(Graph, Queue, u32)>,
     count_edges: Kernel<(Graph, Vec<Entry>)>,
     expand: Kernel<(Graph, Queue, u32)>,
-    count_parts: Kernel<(Graph, Vec<u32>)>,
     split_rank: Kernel<(Graph,)>,
-    gather_part: Kernel<(Graph, Parts)>,
-    update_rank: Kernel<(Graph, Parts, f32, f32)>,
+    incoming_share: Kernel<(Graph,)>,
+    damp_rank: Kernel<(Graph, f32, f32)>,
     lead_self: Kernel<(Graph,)>,
     hook: Kernel<(Graph, Vec<u32>)>,
     shortcut: Kernel<(Graph,)>,
@@ -105,10 +98,9 @@ impl Algorithms {
             start_search: source.kernel(gpu, "start_search")?,
             count_edges: source.kernel(gpu, "count_edges")?,
             expand: source.kernel(gpu, "expand")?,
-            count_parts: source.kernel(gpu, "count_parts")?,
             split_rank: source.kernel(gpu, "split_rank")?,
-            gather_part: source.kernel(gpu, "gather_part")?,
-            update_rank: source.kernel(gpu, "update_rank")?,
+            incoming_share: source.kernel(gpu, "incoming_share")?,
+            damp_rank: source.kernel(gpu, "damp_rank")?,
             lead_self: source.kernel(gpu, "lead_self")?,
             hook: source.kernel(gpu, "hook")?,
             shortcut: source.kernel(gpu, "shortcut")?,
@@ -143,17 +135,12 @@ impl Algorithms {
         let ranks = graph.view(at![nodes[..].rank]);
         let n = ranks.len()?;
         ranks.fill(1.0 / n as f32)?;
-        let lens = self.gpu.zeros::<u32>(n)?;
-        self.count_parts.run(n, (graph, &lens))?;
-        let parts = self.gpu.zeros_ragged::<f32>(&lens)?;
-
-        let damping = DAMPING as f32;
+        let incoming = graph.view(at![nodes[..].incoming]);
+        let stranded = self.gpu.upload(&0.0f32)?;
         for _ in 0..iterations {
-            self.split_rank.run(n, (graph,))?;
-            self.gather_part.run_ragged(&parts.view(at![]), (graph, &parts))?;
-            let stranded = graph.view(at![nodes[..].stranded]).sum()?;
-            let base = (1.0 - damping + damping * stranded) / n as f32;
-            self.update_rank.run(n, (graph, &parts, base, damping))?;
+            self.split_rank.reduce(n, (graph,), Reduce::Sum, &stranded.view(at![]))?;
+            self.incoming_share.reduce_ragged(&incoming, (graph,), Reduce::Sum, &ranks)?;
+            self.damp_rank.run(n, (graph, &stranded, DAMPING as f32))?;
         }
         ranks.read()
     }

@@ -1,8 +1,7 @@
-// A function whose index is a vec2u is started by `run_ragged`: i.y is the row, i.x the element.
+// A function whose index is a vec2u is started by `run_ragged` or `reduce_ragged`: i.y is the row, i.x the element.
 // No thread loops over all of a hub's edges, so the work stays even however skewed the graph is.
 
 override UNREACHED: u32;
-override PART_LEN: u32;
 
 // Breadth-first search
 
@@ -26,30 +25,23 @@ fn expand(i: vec2u, graph: Graph, queue: Queue, frontier_start: u32) {
     visit(graph, queue, node.out[i.x], node.depth + 1u);
 }
 
-// PageRank. A node's incoming edges are added up in parts, so the sums need no atomics.
+// PageRank
 
-fn count_parts(i: u32, graph: Graph, lens: Vec<u32>) {
-    lens[i] = (graph.nodes[i].incoming.len + PART_LEN - 1u) / PART_LEN;
-}
-
-fn split_rank(i: u32, graph: Graph) {
+// Returns the rank that has no edge to follow.
+fn split_rank(i: u32, graph: Graph) -> f32 {
     let node = graph.nodes[i];
     node.share = node.rank / f32(max(node.out.len, 1u));
-    node.stranded = select(0.0, node.rank, node.out.len == 0u);
+    return select(0.0, node.rank, node.out.len == 0u);
 }
 
-fn gather_part(i: vec2u, graph: Graph, parts: Vec<Vec<f32>>) {
-    let incoming = graph.nodes[i.y].incoming;
-    let end = min((i.x + 1u) * PART_LEN, incoming.len);
-    var sum = 0.0;
-    for (var k = i.x * PART_LEN; k < end; k++) { sum += graph.nodes[incoming[k]].share; }
-    parts[i.y][i.x] = sum;
+fn incoming_share(i: vec2u, graph: Graph) -> f32 {
+    return graph.nodes[graph.nodes[i.y].incoming[i.x]].share;
 }
 
-fn update_rank(i: u32, graph: Graph, parts: Vec<Vec<f32>>, base: f32, damping: f32) {
-    var sum = 0.0;
-    for (var k = 0u; k < parts[i].len; k++) { sum += parts[i][k]; }
-    graph.nodes[i].rank = base + damping * sum;
+// `rank` is the sum of the incoming shares by now.
+fn damp_rank(i: u32, graph: Graph, stranded: f32, damping: f32) {
+    let base = (1.0 - damping + damping * stranded) / f32(graph.nodes.len);
+    graph.nodes[i].rank = base + damping * graph.nodes[i].rank;
 }
 
 // Weak components. A node's `leader` is a node of its component, and only ever gets smaller.

@@ -18,16 +18,15 @@ fn upload(edges: &Edges) -> DeviceBox<Graph> {
 
 #[test]
 fn the_kernels_check_with_no_warning() -> Result<()> {
-    type Parts = Vec<Vec<f32>>;
     let source = device::source();
     let mut checked = vec![
         source.check::<(Graph, Vec<Entry>)>("count_edges"),
-        source.check::<(Graph, Parts)>("gather_part"),
-        source.check::<(Graph, Parts, f32, f32)>("update_rank"),
+        source.check::<(Graph,)>("incoming_share"),
+        source.check::<(Graph, f32, f32)>("damp_rank"),
     ];
     checked.extend(["start_search", "expand"].map(|it| source.check::<(Graph, Queue, u32)>(it)));
     checked.extend(["split_rank", "lead_self", "shortcut"].map(|it| source.check::<(Graph,)>(it)));
-    let with_list = ["count_parts", "hook", "count_member", "count_triangles"];
+    let with_list = ["hook", "count_member", "count_triangles"];
     checked.extend(with_list.map(|it| source.check::<(Graph, Vec<u32>)>(it)));
     for warnings in checked {
         assert_eq!(warnings?, []);

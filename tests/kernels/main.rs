@@ -28,6 +28,7 @@ mod order;
 mod prepass;
 mod random;
 mod read_only;
+mod reduce;
 mod reports;
 mod respelling;
 mod shadowing;

@@ -58,6 +58,7 @@ pub use bytemuck;
 pub use error::{Diagnostic, Error, Result};
 pub use host::probe::List;
 pub use host::{Atomic, DeviceDeep, Key};
+pub use path::Reduce;
 pub use runtime::{Capabilities, KernelProfile};
 pub use usm_derive::{DeviceDeep, at};
 pub use wgpu;

@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use super::View;
 use super::argument::{Arguments, CallSite, Signature, fits_uniforms};
 use crate::compiler::SourceText;
-use crate::host::DeviceDeep;
+use crate::host::{DeviceDeep, describe};
+use crate::path::Reduce;
 use crate::runtime::Context;
 use crate::store::{Launch, PreparedArgument, RawKernel};
 use crate::{Diagnostic, Result, Sealed};
@@ -57,6 +58,35 @@ impl<S: Signature> Kernel<S> {
         self.start(&launch, arguments, None)
     }
 
+    /// Calls the function once for each index below `count`, and combines what it returns into `result`,
+    /// without waiting. `N` is a 32- or 64-bit number or a vector, and the function's return type.
+    ///
+    /// The result is stored when all threads have ended, so it may lie in an argument's box. A fault marks
+    /// it as it does an argument. The same input on the same device gives the same bits.
+    pub fn reduce<N: DeviceDeep>(
+        &self,
+        count: impl Count,
+        arguments: impl Arguments<S>,
+        reduce: Reduce,
+        result: &View<'_, N>,
+    ) -> Result<()> {
+        let launch = self.raw.reducing(count.sizes(Sealed), reduce, &result.raw, describe::<N>());
+        self.start(&self.raw.context.block_on(launch)?, arguments, None)
+    }
+
+    /// Calls the function as [`run_ragged`](Self::run_ragged) does, and combines what it returns for each
+    /// row as [`reduce`](Self::reduce) does. `results` has an element for each row.
+    pub fn reduce_ragged<T: DeviceDeep, N: DeviceDeep>(
+        &self,
+        rows: &View<'_, Vec<Vec<T>>>,
+        arguments: impl Arguments<S>,
+        reduce: Reduce,
+        results: &View<'_, Vec<N>>,
+    ) -> Result<()> {
+        let launch = self.raw.reducing_ragged(&rows.raw, reduce, &results.raw, describe::<N>());
+        self.start(&self.raw.context.block_on(launch)?, arguments, None)
+    }
+
     /// Starts a function that is marked `@compute`, in this many workgroups.
     pub fn dispatch(&self, workgroups: [u32; 3], arguments: impl Arguments<S>) -> Result<()> {
         self.start(&self.raw.over_workgroups(workgroups)?, arguments, None)
@@ -87,7 +117,7 @@ impl<S: Signature> Kernel<S> {
 
     fn start(
         &self,
-        launch: &Launch,
+        launch: &Launch<'_>,
         mut arguments: impl Arguments<S>,
         encoder: Option<&mut wgpu::CommandEncoder>,
     ) -> Result<()> {

@@ -5,7 +5,7 @@ use super::diagnostic;
 use super::source::SourceText;
 use super::target::{EntryKind, Target};
 use crate::Diagnostic;
-use crate::schema::Ty;
+use crate::schema::{NumberType, Ty};
 
 /// A source that has been parsed, and checked against the types of its arguments.
 pub(crate) struct Program {
@@ -26,6 +26,11 @@ pub(crate) struct Program {
 impl Program {
     pub fn entry_kinds(&self) -> impl Iterator<Item = EntryKind> {
         self.analysis.entries.iter().map(|entry| entry.kind)
+    }
+
+    /// The type of the number that a kernel's function returns, if it returns one.
+    pub fn result_number(&self) -> Option<NumberType> {
+        self.analysis.entries[0].result_number
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {

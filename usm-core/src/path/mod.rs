@@ -39,6 +39,7 @@ pub(crate) use address::{AddressStep, Bounds, Machine, Packing, Register, Word};
 pub(crate) use cursor::{Cursor, Stop};
 pub(crate) use place::{Navigator, Place};
 pub(crate) use route::{Level, Route, RouteStep, Router};
+pub use specialization::Reduce;
 pub(crate) use specialization::{
     ArgumentRoot, MAX_CACHED_ROOT_WORDS, MemorySource, RootKind, SpecializationKey,
 };

@@ -31,6 +31,9 @@ pub(crate) struct SpecializationKey {
     pub sources: SmallVec<[MemorySource; 4]>,
     /// Whether `run_ragged` starts it. The last source then lists where each row ends.
     pub ragged: bool,
+    /// How the function's results are combined, if they are. The source after those of the arguments then
+    /// takes the partial results.
+    pub reduce: Option<Reduce>,
     /// Whether each argument has a source of its own even where two are one buffer, as in a `Shader`.
     pub overlapping: bool,
     /// Whether the host has checked every index, so that the kernel need check none.
@@ -38,6 +41,18 @@ pub(crate) struct SpecializationKey {
     /// Whether each thread has a bounds pre-pass. The same key without one must allow it, and every
     /// table of lists that the kernel indexes must have uniform rows.
     pub prepass: bool,
+}
+
+/// How [`Kernel::reduce`](crate::Kernel::reduce) combines numbers. Each component of a vector goes by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduce {
+    /// Integers wrap at their width. The sum of nothing is 0.
+    Sum,
+    /// It skips NaN. The least of nothing is the type's greatest number, or infinity.
+    Min,
+    /// It skips NaN. The greatest of nothing is the type's least number, or minus infinity.
+    Max,
 }
 
 /// The memory of one value.

@@ -64,6 +64,8 @@ pub(crate) struct Context {
     pub(super) staging: Arc<StagingPool>,
     /// Serves for every small [temporary](Self::temporary).
     pub(super) scratch: Storage,
+    /// The same for a larger [workspace](Self::workspace).
+    pub(super) workspace: Mutex<Option<Storage>>,
     /// Oldest first.
     pub(super) pending_frees: Mutex<VecDeque<PendingFree>>,
 }
@@ -95,6 +97,7 @@ impl Context {
             polling: Mutex::default(),
             staging: StagingPool::new(&driver),
             scratch,
+            workspace: Mutex::default(),
             pending_frees: Mutex::default(),
             driver,
             sizes,

@@ -19,7 +19,7 @@ use super::raw_box::RawBox;
 use crate::Result;
 use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Uniform, prepass};
 use crate::host::describe;
-use crate::path::{ArgumentRoot, MemorySource, RootKind, SpecializationKey};
+use crate::path::{ArgumentRoot, MemorySource, Reduce, RootKind, SpecializationKey};
 use crate::runtime::grid::Grid;
 use crate::runtime::{BoxId, Pipeline, Run, RunInfo, ShortCopy, Storage, Window, Work};
 use crate::schema::{TableId, Ty};
@@ -56,6 +56,8 @@ pub(super) struct Call<'a> {
     arguments: SmallVec<[BoundArgument; 4]>,
     /// The box that one of usm's own kernels works on as plain words. A fault marks it.
     pub subject: Option<&'a RawBox>,
+    /// The box that the run's results will be reduced into.
+    results: Option<&'a RawBox>,
     /// What the run does, if it is a short copy that the batch may join to others.
     pub short_copy: Option<ShortCopy>,
     /// Where a shader reports its faults. A kernel's place is chosen later, when it joins a batch.
@@ -97,6 +99,19 @@ impl<'a> Call<'a> {
             source,
             ArgumentBinding::new(root, ArgumentWords::from_slice(&[0, 0, words, 1]), 1),
         );
+    }
+
+    /// Makes the kernel leave partial results in the first `words` of a storage. It must follow the arguments.
+    pub fn set_reduce(
+        &mut self,
+        reduce: Reduce,
+        partials: &'a Storage,
+        words: u32,
+        results: &'a RawBox,
+    ) {
+        self.source_of(partials, words, None);
+        self.key.reduce = Some(reduce);
+        self.results = Some(results);
     }
 
     /// Makes the kernel's index a position in ragged rows.
@@ -169,7 +184,8 @@ impl<'a> Call<'a> {
         let sources = self.sources.iter().enumerate();
         let boxes =
             sources.filter_map(|(n, source)| Some((&source.raw_box?.id, lowered.writes_to(n))));
-        boxes.chain(self.subject.map(|raw_box| (&raw_box.id, false)))
+        let results = self.results.map(|raw_box| (&raw_box.id, true));
+        boxes.chain(self.subject.map(|raw_box| (&raw_box.id, false))).chain(results)
     }
 
     pub fn run_info(&self, program: &Arc<Program>, lowered: &Lowered) -> RunInfo {
@@ -186,7 +202,10 @@ impl<'a> Call<'a> {
 
     /// Whether the run is long enough to gain by a bounds pre-pass, and all its rows are uniform.
     pub fn gains_by_prepass(&self, lowered: &Lowered, grids: &[Grid]) -> bool {
-        let Some(grid) = grids.first().filter(|_| lowered.may_prepass) else { return false };
+        let Some(grid) = grids.first().filter(|_| lowered.may_prepass && self.key.reduce.is_none())
+        else {
+            return false;
+        };
         let workgroups = grid.groups.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         let mut lens =
             lowered.uniforms.iter().filter(|word| matches!(word, Uniform::UniformLen(_)));

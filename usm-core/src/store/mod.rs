@@ -23,7 +23,7 @@
 //! | `raw_view`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged` | the calls on a view |
 //! | `replace`, `allocator`, `compact`, `sort` | changing the shape of one part |
 //! | `mirror`, `write_back`, `changes` | moving only what kernels, or the host, may have written |
-//! | `argument`, `binding`, `shader_binding`, `call`, `raw_kernel`, `raw_shader` | starting a user's kernel |
+//! | `argument`, `binding`, `shader_binding`, `call`, `results`, `raw_kernel`, `raw_shader` | starting a user's kernel |
 //! | `kernels` | usm's own kernels |
 //!
 //! Whatever may wait for a result from the device is an `async fn`. `api` drives those with
@@ -54,6 +54,7 @@ mod repeats;
 mod replace;
 mod resolve;
 mod resolver;
+mod results;
 mod scan;
 mod selection;
 mod send;

@@ -5,12 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use super::argument::{PreparedArgument, note_variant_stores, refuse_lost_stores};
 use super::call::{Call, RaggedLaunch};
+use super::path_cache::RowEnds;
 use super::raw_view::RawView;
-use crate::compiler::{CompileGoal, EntryKind, Optimisations, Program, SourceText};
-use crate::path::SpecializationKey;
+use super::results::ReducedResults;
+use crate::compiler::{CompileGoal, EntryKind, Optimisations, Program, Reduction, SourceText};
+use crate::path::{Reduce, SpecializationKey};
 use crate::runtime::grid::{self, Grids};
 use crate::runtime::{CompiledKernel, Context, Work};
-use crate::schema::{Column, Plan, Ty};
+use crate::schema::{Column, NumberType, Plan, Ty};
 use crate::{Diagnostic, Error, Result};
 
 /// A thread of a long `run_ragged` visits this many elements. Finding the first takes several loads in turn,
@@ -37,9 +39,10 @@ struct ArgumentUse {
 }
 
 /// The threads of a run, checked against the kernel's kind of entry point.
-pub(crate) struct Launch {
+pub(crate) struct Launch<'a> {
     grids: Grids,
     ragged: Option<RaggedLaunch>,
+    results: Option<ReducedResults<'a>>,
 }
 
 impl RawKernel {
@@ -85,17 +88,15 @@ impl RawKernel {
     }
 
     /// A thread for each index below `sizes`, which has one to three axes.
-    pub fn over_indices(&self, sizes: &[usize]) -> Result<Launch> {
+    pub fn over_indices(&self, sizes: &[usize]) -> Result<Launch<'static>> {
         let counts = ["a count of one axis", "a count of two axes", "a count of three axes"];
         self.expect(EntryKind::Run(sizes.len() as u32), counts[sizes.len() - 1])?;
-        Ok(Launch { grids: self.cover(sizes)?, ragged: None })
+        Ok(Launch { grids: self.cover(sizes)?, ragged: None, results: None })
     }
 
     /// An index for each inner element of a list of lists.
-    pub async fn over_ragged(&self, rows: &RawView<'_>) -> Result<Launch> {
-        self.expect(EntryKind::Run(2), "`run_ragged`, which gives a `vec2u`")?;
-        self.context.owns(&rows.raw_box.context)?;
-        let ends = rows.row_ends().await?;
+    pub async fn over_ragged(&self, rows: &RawView<'_>) -> Result<Launch<'static>> {
+        let ends = self.row_ends(rows, "`run_ragged`, which gives a `vec2u`").await?;
         let is_long = ends.total >= MIN_REPEATED_ELEMENTS;
         let repeats =
             if is_long && self.compiled.program.may_reuse_threads() { RAGGED_REPEATS } else { 1 };
@@ -104,13 +105,79 @@ impl RawKernel {
         let threads =
             ends.total / (repeats * size) * size + size.min(ends.total % (repeats * size));
         let grids = self.cover(&[threads as usize])?;
-        Ok(Launch { grids, ragged: Some(RaggedLaunch { ends, repeats }) })
+        Ok(Launch { grids, ragged: Some(RaggedLaunch { ends, repeats }), results: None })
+    }
+
+    /// A thread for each index below `sizes`, whose results, of type `ty`, are combined into `result`.
+    pub async fn reducing<'a>(
+        &self,
+        sizes: &[usize],
+        reduce: Reduce,
+        result: &RawView<'a>,
+        ty: Ty,
+    ) -> Result<Launch<'a>> {
+        let &[count] = sizes else {
+            return Err(Error::usage("`reduce` takes a count of one axis"));
+        };
+        self.expect(EntryKind::Run(1), "`reduce`, which gives a `u32`")?;
+        let (grids, reduction) = (self.cover(sizes)?, self.reduction(reduce, ty)?);
+        let results = result.results_of(&self.context, reduction, 1, count as u32).await?;
+        Ok(Launch { grids, ragged: None, results: Some(results) })
+    }
+
+    /// The same for each inner element of a list of lists, with a result for each row.
+    pub async fn reducing_ragged<'a>(
+        &self,
+        rows: &RawView<'_>,
+        reduce: Reduce,
+        results: &RawView<'a>,
+        ty: Ty,
+    ) -> Result<Launch<'a>> {
+        let ends = self.row_ends(rows, "`reduce_ragged`, which gives a `vec2u`").await?;
+        let (grids, reduction) = (self.cover(&[ends.total as usize])?, self.reduction(reduce, ty)?);
+        let results = results.results_of(&self.context, reduction, ends.rows, ends.total).await?;
+        Ok(Launch {
+            grids,
+            ragged: Some(RaggedLaunch { ends, repeats: 1 }),
+            results: Some(results),
+        })
+    }
+
+    async fn row_ends(&self, rows: &RawView<'_>, call: &str) -> Result<Arc<RowEnds>> {
+        self.expect(EntryKind::Run(2), call)?;
+        self.context.owns(&rows.raw_box.context)?;
+        rows.row_ends().await
+    }
+
+    /// Fails unless the function returns a `ty`, which can be reduced.
+    fn reduction(&self, reduce: Reduce, ty: Ty) -> Result<Reduction> {
+        let can_reduce = |number: &NumberType| {
+            number.columns == 1 && number.scalar.bytes() >= 4 && number.widened() == *number
+        };
+        let Some(number) = ty.number().filter(can_reduce) else {
+            return Err(Error::usage(format!(
+                "a `{}` cannot take the result of a reduction; use a 32- or 64-bit number, or a vector",
+                ty.rust()
+            )));
+        };
+        match self.compiled.program.result_number() {
+            Some(returned) if returned == number => Ok(Reduction { reduce, number }),
+            returned => Err(Error::usage(format!(
+                "`{}` must return a `{number}` to be reduced into this view, and it returns {}",
+                self.name(),
+                returned.map_or("no number".into(), |returned| format!("a `{returned}`"))
+            ))),
+        }
     }
 
     /// Exactly these workgroups.
-    pub fn over_workgroups(&self, workgroups: [u32; 3]) -> Result<Launch> {
+    pub fn over_workgroups(&self, workgroups: [u32; 3]) -> Result<Launch<'static>> {
         self.expect(EntryKind::Compute, "`dispatch`")?;
-        Ok(Launch { grids: grid::exactly(workgroups, self.max_workgroups())?, ragged: None })
+        Ok(Launch {
+            grids: grid::exactly(workgroups, self.max_workgroups())?,
+            ragged: None,
+            results: None,
+        })
     }
 
     fn max_workgroups(&self) -> u32 {
@@ -136,7 +203,7 @@ impl RawKernel {
     /// Adds the run to usm's batch, or else to the application's `encoder`.
     pub fn start(
         &self,
-        launch: &Launch,
+        launch: &Launch<'_>,
         arguments: &[PreparedArgument<'_>],
         encoder: Option<&mut wgpu::CommandEncoder>,
     ) -> Result<()> {
@@ -152,6 +219,9 @@ impl RawKernel {
                     call.add_box(raw_box, None);
                 }
             }
+        }
+        if let Some(results) = &launch.results {
+            results.add_to(&mut call);
         }
         if let Some(ragged) = &launch.ragged {
             call.set_ragged(ragged);
@@ -173,6 +243,9 @@ impl RawKernel {
 
         let mut work = Work::default();
         call.launch(&mut work, &compiled.program, &pipeline, &launch.grids);
+        if let Some(results) = &launch.results {
+            results.finish(&mut work, launch.ragged.as_ref().map(|ragged| &ragged.ends.storage))?;
+        }
         match encoder {
             Some(encoder) => context.record(encoder, work, call.storages())?,
             None => context.push(work)?,

@@ -239,6 +239,7 @@ impl<'a> Analyzer<'a> {
             header: generated_header(function, outer_name, kind, &is_input, needs_thread),
             call: format!("{inner_name}({})", texts.join(", ")),
             returns: function.result.is_some(),
+            result_number: signature.result_number,
         });
     }
 

@@ -209,17 +209,18 @@ impl<'a> Analyzer<'a> {
     /// Analyzes a function's header, and adds the first nodes of its graph: its result and parameters.
     fn signature(&mut self, function: &'a Function) -> FunctionSignature {
         self.attributes(&function.attributes);
-        let result = function.result.as_ref().map_or(ValueType::Native, |result| {
+        let declared = function.result.as_ref().map(|result| {
             self.attributes(&result.attributes);
-            self.declared_type(&result.ty).or_unknown().ty
+            self.declared_type(&result.ty).or_unknown()
         });
-        let result = self.new_value(result);
+        let result_number = declared.as_ref().and_then(|declared| declared.number);
+        let result = self.new_value(declared.map_or(ValueType::Native, |declared| declared.ty));
         let parameters = function.parameters.iter().map(|parameter| {
             let declared = self.type_of(parameter);
             let node = self.add_nodes(self.node_count(&declared.ty));
             FunctionParameter { declared, node }
         });
-        FunctionSignature { parameters: parameters.collect(), result }
+        FunctionSignature { parameters: parameters.collect(), result, result_number }
     }
 
     /// Analyzes the body of an item that has been resolved.

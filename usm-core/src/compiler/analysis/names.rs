@@ -52,6 +52,8 @@ const NEEDED: &[&str] = &[
     "private",
     "function",
     "ptr",
+    "workgroup",
+    "workgroupBarrier",
 ];
 
 /// Whether generated code needs the built-in of this name.

@@ -9,6 +9,7 @@ use crate::compiler::graph::{FlowGraph, Operation};
 use crate::compiler::syntax::TextRange;
 use crate::compiler::target::EntryKind;
 use crate::compiler::types::HandleTypes;
+use crate::schema::NumberType;
 
 /// All that is known of a source before the layout of its arguments is.
 #[derive(Default)]
@@ -70,4 +71,6 @@ pub(in crate::compiler) struct EntryPoint {
     pub thread: String,
     /// Whether `function` returns a value.
     pub returns: bool,
+    /// That value's type, if it is a number.
+    pub result_number: Option<NumberType>,
 }

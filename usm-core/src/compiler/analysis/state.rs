@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::value::{DeclaredType, FlowValue};
 use crate::compiler::graph::FlowNode;
 use crate::compiler::syntax::{Expr, TextRange};
+use crate::schema::NumberType;
 use crate::schema::Ty;
 
 /// What the name of an item stands for.
@@ -44,6 +45,7 @@ impl StructMember {
 pub(super) struct FunctionSignature {
     pub parameters: Vec<FunctionParameter>,
     pub result: FlowValue,
+    pub result_number: Option<NumberType>,
 }
 
 pub(super) struct FunctionParameter {

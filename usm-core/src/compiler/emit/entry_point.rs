@@ -61,7 +61,21 @@ impl Emitter<'_> {
         } else {
             (String::new(), format!("usm_report({thread});"))
         };
-        let run = format!("{before}{RUN}(usm_index);\n        {after}");
+        let (start, keep, end) = match self.reduction() {
+            Some(reduction) => (
+                format!(
+                    "\n    var usm_result: {}; var usm_result_row = usm_NO_ROW;",
+                    reduction.number
+                ),
+                format!(
+                    "usm_result_row = {}; usm_result = ",
+                    if is_ragged { "usm_index.y" } else { "0u" }
+                ),
+                "    usm_store_partials(usm_result, usm_result_row, usm_row, usm_local);\n",
+            ),
+            None => Default::default(),
+        };
+        let run = format!("{before}{keep}{RUN}(usm_index);\n        {after}");
         let visit = if is_ragged {
             self.visit_ragged(&run)
         } else {
@@ -74,8 +88,9 @@ impl Emitter<'_> {
 fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation_index) usm_local: u32)"
             )
         };
-        let body =
-            format!("{{\n    {code}\n    if {is_in_range} {{\n        {visit}\n    }}\n}}\n");
+        let body = format!(
+            "{{\n    {code}{start}\n    if {is_in_range} {{\n        {visit}\n    }}\n{end}}}\n"
+        );
         if !self.key.prepass {
             return format!("{} {body}", header(MAIN));
         }
@@ -112,7 +127,11 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
         let call: String = resolve(&entry.call, functions).collect();
         let header = format!("fn {RUN}(usm_index: {index})");
         if !self.key.prepass {
-            return format!("{}{header} {{\n    {call};\n}}\n", include_str!("checked.wgsl"));
+            let (result, keyword) = self.reduction().map_or_else(Default::default, |reduction| {
+                (format!(" -> {}", reduction.number), "return ")
+            });
+            let checks = include_str!("checked.wgsl");
+            return format!("{checks}{header}{result} {{\n    {keyword}{call};\n}}\n");
         }
         // Both entry points make the pre-pass. The first runs the threads that pass it, and the
         // fallback runs the others.

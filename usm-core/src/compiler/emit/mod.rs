@@ -8,6 +8,7 @@
 //! @compute fn usm_main(..) { .. }                          entry_point
 //! struct usm_Place { .. }                                  prelude.wgsl
 //! fn usm_index3(h: usm_T1, index: u32, site: u32) ..       operation, number, whole
+//! fn usm_store_partials(..) ..                             partials
 //! fn usm_report(thread: vec3<u32>) ..                      report
 //! var<storage> usm_data0_0; fn usm_load0(at: u32) ..       memory
 //! fn usm_check(..) ..                                      checked.wgsl, trusted.wgsl or prepass.wgsl
@@ -21,6 +22,7 @@ mod entry_point;
 mod memory;
 mod number;
 mod operation;
+mod partials;
 mod report;
 mod roles;
 mod usage;
@@ -88,6 +90,9 @@ fn with_text<R>(
     let mut emitter = Emitter::new(program, key, &points_to, memory);
     let writes = emitter.find_writes(&source.text);
     let writes = writes.map_err(|errors| diagnostic::error(source, errors))?;
+    if let Some(source) = emitter.partials_source() {
+        emitter.usages[source].is_written = true;
+    }
     emitter.choose_atomic_bindings();
 
     let mut support = String::from(include_str!("prelude.wgsl"));
@@ -101,6 +106,7 @@ fn with_text<R>(
     whole::declare_values(&analysis.types.plain, &mut support);
     let functions = emitter.operations(&mut support);
     let bodies: Vec<_> = analysis.entries.iter().map(|entry| emitter.entry_point(entry)).collect();
+    support += &emitter.partials_function();
     if program.reports_faults() {
         support += &emitter.report_functions(program);
     }

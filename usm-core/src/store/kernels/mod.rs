@@ -10,6 +10,7 @@
 //! | `movers` | `movers`, `short_copies` | gather, scatter, fill and copy |
 //! | `bulk_copy` | `bulk_copy` | long copies of adjacent words |
 //! | `reduce` | `reduce` | a partial result for each workgroup |
+//! | `partials` | `partials` | combines what a user's kernel leaves for `reduce` |
 //! | `scan` | `scan` | running sums |
 //! | `row_ends` | `row_ends` | what ragged rows need of those |
 //! | `radix` | `radix` | sorts pairs of words |
@@ -19,6 +20,7 @@ mod bulk_copy;
 pub(super) mod movers;
 mod order;
 mod own_kernel;
+mod partials;
 mod radix;
 pub(super) mod reduce;
 pub(super) mod row_ends;
@@ -27,4 +29,5 @@ mod selection_kernel;
 
 pub(super) use bulk_copy::copy_words;
 pub(super) use order::ElementOrder;
+pub(super) use partials::Partials;
 pub(super) use selection_kernel::SelectionKernel;

@@ -2,6 +2,7 @@
 
 use super::selection_kernel::SelectionKernel;
 use crate::Result;
+use crate::compiler::Reduction;
 use crate::runtime::{Download, Fetch, Work};
 use crate::schema::Scalar;
 use crate::store::raw_box::RawBox;
@@ -31,13 +32,9 @@ impl Combine {
     fn wgsl(self) -> &'static str {
         match self {
             Self::MinKey { .. } => "return select(b, a, a.y < b.y || (a.y == b.y && a.x < b.x));",
-            Self::AddIntegers => "return a + b + vec2(0u, u32(a.x + b.x < a.x));",
+            Self::AddIntegers => Reduction::ADD_64_BITS,
             Self::AddF32 => "return vec2(bitcast<u32>(bitcast<f32>(a.x) + bitcast<f32>(b.x)), 0u);",
-            Self::AddF64 => {
-                "let x = bitcast<f64>(u64(a.x) | (u64(a.y) << 32u));
-                 let sum = bitcast<u64>(x + bitcast<f64>(u64(b.x) | (u64(b.y) << 32u)));
-                 return vec2(u32(sum), u32(sum >> 32u));"
-            }
+            Self::AddF64 => Reduction::ADD_F64,
         }
     }
 

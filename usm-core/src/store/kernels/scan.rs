@@ -91,7 +91,7 @@ impl Scan {
         len: u32,
     ) -> Result<()> {
         let context = &raw_box.context;
-        let sums = context.temporary(upper_lens(context, len).sum::<u32>().into())?;
+        let sums = context.workspace(upper_lens(context, len).sum::<u32>().into())?;
         let levels = self.levels(context, numbers, len, 0);
         let data = (&raw_box.storage, raw_box.tables.words);
         run_levels(context, work, self, &levels, data, (&sums, sums.words))
