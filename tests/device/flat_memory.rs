@@ -1,6 +1,6 @@
 //! Loops that never read hold a bounded amount of memory, on the host and on the device.
 
-use usm_core::{Result, at, wgpu};
+use usm_core::{Reduce, Result, at, wgpu};
 
 use crate::application::{MIB, allocated, counts_memory, submit};
 use crate::common::process::{alone, memory};
@@ -64,5 +64,24 @@ fn calls_that_each_make_something_and_drop_it() -> Result<()> {
         })?;
         assert_eq!(table.download()?, Table::small(19_999));
         gpu.wait()
+    })
+}
+
+#[test]
+fn sorts_scans_and_reductions() -> Result<()> {
+    alone(|| {
+        let gpu = gpu_with(wgpu::Limits::default());
+        let add =
+            gpu.kernel::<(Vec<u32>,)>("fn f(i: u32, v: Vec<u32>) -> u32 { return v[i]; }", "f")?;
+        let (mut list, sum) = (gpu.upload(&numbers(0, 3000))?, gpu.upload(&0u32)?);
+        assert_flat(&gpu, 1000, |k| match k % 5 {
+            0 => list.view(at![]).exclusive_scan(),
+            1 => list.sort(at![], at![]),
+            _ => add.reduce(3000, (&list,), Reduce::Sum, &sum.view(at![])),
+        })?;
+        let list = list.download()?;
+        assert!(list.is_sorted() && list[2999] > 0);
+        assert_eq!(sum.download()?, list.into_iter().fold(0, u32::wrapping_add));
+        Ok(())
     })
 }

@@ -51,9 +51,11 @@ fn assert_every_call_fails(gpu: &Gpu, lose: impl FnOnce()) -> Result<()> {
     assert_lost("write", totals.write(&vec![0; 4]));
     assert_lost("fill", totals.fill(0));
     assert_lost("sum", totals.sum());
+    assert_lost("exclusive_scan", totals.exclusive_scan());
     assert_lost("copy_from", totals.copy_from(&totals));
     assert_lost("copy_to_buffer", totals.copy_to_buffer(&mut encoder, &own, 0));
     assert_lost("replace", table.replace(at![rows[0].cells], &vec![1]));
+    assert_lost("sort", table.sort(at![rows], at![total]));
     assert_lost("upload into a box", table.upload(&Table::small(2)));
     gpu.trim();
     drop(unsubmitted);

@@ -15,15 +15,24 @@ use crate::support::read_past_fault;
 use expressions::Generator;
 use machine::{Machine, Tree};
 
-const PIPELINES: u64 = 8;
 const PROGRAMS_PER_PIPELINE: usize = 8;
 const INPUTS_PER_PROGRAM: usize = 4;
 
 #[test]
 fn programs_do_on_the_device_what_they_do_on_the_host() -> Result<()> {
+    check_pipelines(0..2)
+}
+
+/// `scripts/check-opengl` skips these, since llvmpipe before 26 takes about 40 s to compile each.
+#[test]
+fn more_programs_do() -> Result<()> {
+    check_pipelines(2..8)
+}
+
+fn check_pipelines(seeds: std::ops::Range<u64>) -> Result<()> {
     let gpu = own_gpu();
     let (mut faulty, mut clean) = (0, 0);
-    for seed in 0..PIPELINES {
+    for seed in seeds {
         let mut rng = Rng::with_seed(seed);
         let programs: Vec<_> = (0..PROGRAMS_PER_PIPELINE)
             .map(|k| Generator::new(rng.fork(), k % 2 == 1).program())
