@@ -108,7 +108,9 @@ impl<R: Model> Trial<R> {
         }
         let Kind::Number(number) = ty.kind else { return Ok(()) };
         match sort(&mut self.device, ranges == 1, &steps, &key, ty.name) {
-            Err(Error::Usage { message, .. }) if message.contains("`skip`") => return Ok(()),
+            Err(Error::Usage { message, .. }) if message.contains("cannot be sorted") => {
+                return Ok(());
+            }
             result => result.with_context(|| format!("sorting {steps:?} by {key:?}"))?,
         }
         let selected = self.model.select(&steps);

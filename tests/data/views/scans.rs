@@ -36,6 +36,7 @@ fn only_what_the_view_selects_is_changed_on_a_device_with_low_limits() -> Outcom
         max_storage_buffer_binding_size: 256 << 10,
         max_compute_workgroups_per_dimension: 100,
         max_compute_invocations_per_workgroup: 16,
+        max_compute_workgroup_storage_size: 400,
         ..Default::default()
     });
     let row = |(y, first)| (first, vec![first / 2; 2 + y % 3]);

@@ -1,5 +1,7 @@
 //! `sort` and `sort_rows`. The random sequences of `model` sort too.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -116,6 +118,18 @@ fn each_row_is_sorted_by_itself() -> Outcome {
 }
 
 #[test]
+fn shared_values_move_with_their_elements_and_other_owners_keep_theirs() -> Outcome {
+    let outside = Rc::new(vec![7u32]);
+    let mut value = vec![(2u32, outside.clone()), (1, Rc::new(vec![8, 9])), (0, outside.clone())];
+    let mut device = gpu().upload(&value)?;
+    device.sort(at![], at![0])?;
+    device.download_into(&mut value)?;
+    assert_eq!(value, [(0, outside.clone()), (1, Rc::new(vec![8, 9])), (2, outside.clone())]);
+    assert!(Rc::ptr_eq(&value[0].1, &value[2].1) && *outside == [7]);
+    Ok(())
+}
+
+#[test]
 fn a_sort_moves_nothing_to_the_host_and_keeps_a_fault() -> Outcome {
     let gpu = own_gpu();
     let mut device = gpu.upload(&Graph::of(50_000))?;
@@ -169,6 +183,10 @@ fn what_cannot_be_sorted_is_refused() -> Outcome {
     assert_error(noted.sort(at![], at![0]), &["cannot be sorted", "`skip`"]);
     let mut borrowed = gpu().upload(&vec![(1u32, "text")])?;
     assert_error(borrowed.sort(at![], at![0]), &["cannot be sorted", "borrowed"]);
+    let mut cells = gpu().upload(&vec![(1u32, Rc::new(RefCell::new(2u32)))])?;
+    assert_error(cells.sort(at![], at![0]), &["cannot be sorted", "shared cell"]);
+    let mut weak = gpu().upload(&vec![(1u32, std::rc::Weak::<u32>::new())])?;
+    assert_error(weak.sort(at![], at![0]), &["cannot be sorted", "`Weak`"]);
     let mut slices = gpu().upload(&vec![Arc::<[u32]>::from([2, 1])])?;
     let path = usm_core::__private::path(&[], |_| unreachable!());
     assert_error(slices.sort_rows::<u32, u32>(path, at![]), &["cannot be sorted", "slice"]);

@@ -100,7 +100,7 @@ impl<T: DeviceDeep> DeviceBox<T> {
     /// order as `total_cmp` does. Elements take their inner lists with them.
     ///
     /// It fails, and changes nothing, if `list` has a range, if `key` has anything but fields, or if the
-    /// elements reach a `skip` field or borrowed data.
+    /// elements reach a `skip` field, borrowed data, a shared cell or a `Weak`.
     pub fn sort<E, K: Number>(&mut self, list: Path<T, Vec<E>>, key: Path<E, K>) -> Result<()> {
         let context = self.raw.context.clone();
         context.block_on(self.raw.sort(SortedLists::One, &list.steps, &key.steps, K::SCALAR))

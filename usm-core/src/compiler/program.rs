@@ -33,6 +33,10 @@ impl Program {
         self.analysis.entries[0].result_number
     }
 
+    pub fn has_barriers(&self) -> bool {
+        self.analysis.has_barriers
+    }
+
     pub fn warnings(&self) -> Vec<Diagnostic> {
         diagnostic::first_of(&self.source, self.analysis.warnings.clone(), "warning").0
     }

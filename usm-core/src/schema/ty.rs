@@ -45,6 +45,8 @@ bitflags::bitflags! {
         const MAY_BORROW = 1 << 12;
         /// A struct that kernels see as its one field.
         const TRANSPARENT = 1 << 13;
+        /// A `Weak`, which may close a cycle.
+        const WEAK = 1 << 14;
     }
 }
 

@@ -160,6 +160,12 @@ impl RawKernel {
                 ty.rust()
             )));
         };
+        if self.compiled.program.has_barriers() {
+            return Err(Error::usage(format!(
+                "`{}` calls a barrier, which threads past the count would not reach, so it cannot be reduced",
+                self.name()
+            )));
+        }
         match self.compiled.program.result_number() {
             Some(returned) if returned == number => Ok(Reduction { reduce, number }),
             returned => Err(Error::usage(format!(

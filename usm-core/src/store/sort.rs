@@ -9,7 +9,7 @@ use super::raw_view::RawView;
 use super::selection::{SelectedWords, Selection};
 use crate::path::{Span, Step};
 use crate::runtime::Work;
-use crate::schema::{Scalar, TypeFlags};
+use crate::schema::{Scalar, Ty, TypeFlags};
 use crate::{Error, Result};
 
 /// Which lists a sort's path leads to.
@@ -82,12 +82,19 @@ impl RawView<'_> {
         let mut resolver = self.resolver()?;
         let resolved = resolver.resolve_lists(&self.path, lists.depth()).await?;
         let (leaf, element) = (resolved.leaf(), resolved.leaf().table().ty);
+        let is_shared_cell = |ty: &Ty| ty.is(TypeFlags::SHARED) && ty.reaches(TypeFlags::MUTABLE);
         let obstacle = if leaf.is_shared {
             "the list is a shared, borrowed or C slice".into()
         } else if element.reaches(TypeFlags::SKIPS) {
             format!("`{}` has a `skip` field, which stays on the host", element.rust())
         } else if element.reaches(TypeFlags::BORROWED) {
             format!("`{}` holds borrowed data, which a download cannot move", element.rust())
+        } else if element.reaches(TypeFlags::WEAK) || element.reachable().iter().any(is_shared_cell)
+        {
+            format!(
+                "`{}` reaches a shared cell or a `Weak`, which a download updates in place",
+                element.rust()
+            )
         } else {
             return Ok(resolver.leaves(&resolved).await?.selection.clone());
         };

@@ -41,6 +41,7 @@ enum CallSearchState {
 
 impl<'a> Analyzer<'a> {
     pub(super) fn record_barrier(&mut self) {
+        self.out.has_barriers = true;
         self.loops.barrier_count += 1;
         self.loops.barrier_functions.insert(self.current_graph);
     }

@@ -31,6 +31,8 @@ pub(in crate::compiler) struct Analysis {
     pub declared: FxHashSet<String>,
     /// Whether the source has a loop, or calls a built-in that has.
     pub has_loops: bool,
+    /// Whether it calls a barrier.
+    pub has_barriers: bool,
     /// Whether it uses a `var` at module scope.
     pub has_variables: bool,
     /// The types of the handles that were hoisted with their faults set aside.

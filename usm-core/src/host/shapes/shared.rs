@@ -92,7 +92,7 @@ macro_rules! shared {
             const COUNTED: bool = true;
 
             fn deep_describe(registry: &mut Registry) -> TypeInfo {
-                laid_out_as::<Option<$module::$strong<T>>>(registry)
+                laid_out_as::<Option<$module::$strong<T>>>(registry).with(TypeFlags::WEAK)
             }
 
             fn deep_count(&self, layout: &PartLayout, counter: &mut Counter<'_>) -> PartResult {

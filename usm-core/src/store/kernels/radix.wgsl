@@ -2,6 +2,7 @@
 
 const MASK_WORDS = (THREADS + 31u) / 32u;
 
+// `tally` and `masks` start at zero, as WGSL has it, and are left at zero after each use.
 var<workgroup> tally: array<atomic<u32>, DIGITS>;
 // For each digit, a bit for each thread whose pair has it in this round.
 var<workgroup> masks: array<atomic<u32>, MASK_WORDS * DIGITS>;

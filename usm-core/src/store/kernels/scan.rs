@@ -22,9 +22,6 @@ use crate::store::raw_box::RawBox;
 use crate::store::selection::Lattice;
 use crate::units::WordAddress;
 
-/// The numbers of a block that each thread takes.
-const ITEMS: u32 = 8;
-
 #[derive(Clone, Copy)]
 pub(crate) enum Addition {
     Wrapping,
@@ -56,9 +53,15 @@ struct ScanLevel {
 /// The first words of a storage.
 type BoundWords<'a> = (&'a Storage, u32);
 
+/// The numbers of a block that each thread takes: 8, unless the device has little workgroup memory.
+fn items(context: &Context) -> u32 {
+    let words = context.driver.limits.max_compute_workgroup_storage_size / 4;
+    1 << (words / context.target.workgroup).saturating_sub(2).clamp(2, 8).ilog2()
+}
+
 /// The length of each level above `len` numbers, up to the one word of their total.
 fn upper_lens(context: &Context, len: u32) -> impl Iterator<Item = u32> {
-    let block = ITEMS * context.target.workgroup;
+    let block = items(context) * context.target.workgroup;
     let above = move |&len: &u32| (len > 1).then(|| len.div_ceil(block));
     std::iter::successors((len > 0).then(|| len.div_ceil(block)), above)
 }
@@ -131,7 +134,7 @@ fn run_levels(
         for (storage, words) in [if n == 0 { data } else { sums }, sums] {
             call.add_words(storage, words);
         }
-        let constants = &[("ITEMS", ITEMS), ("ADDITION", scan.addition as u32)];
+        let constants = &[("ITEMS", items(context)), ("ADDITION", scan.addition as u32)];
         let source = &|| include_str!("scan.wgsl").into();
         let groups =
             levels[n].blocks.min(context.driver.limits.max_compute_workgroups_per_dimension);
