@@ -68,15 +68,17 @@ fn calls_that_each_make_something_and_drop_it() -> Result<()> {
 }
 
 #[test]
-fn sorts_scans_and_reductions() -> Result<()> {
+fn sorts_scans_reductions_and_counts_on_the_device() -> Result<()> {
     alone(|| {
         let gpu = gpu_with(wgpu::Limits::default());
         let add =
             gpu.kernel::<(Vec<u32>,)>("fn f(i: u32, v: Vec<u32>) -> u32 { return v[i]; }", "f")?;
         let (mut list, sum) = (gpu.upload(&numbers(0, 3000))?, gpu.upload(&0u32)?);
+        let three = gpu.upload(&3u32)?;
         assert_flat(&gpu, 1000, |k| match k % 5 {
             0 => list.view(at![]).exclusive_scan(),
             1 => list.sort(at![], at![]),
+            2 => add.run(&three.view(at![]), (&list,)),
             _ => add.reduce(3000, (&list,), Reduce::Sum, &sum.view(at![])),
         })?;
         let list = list.download()?;

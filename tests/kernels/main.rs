@@ -10,6 +10,7 @@ mod world;
 
 mod atomics;
 mod debugging;
+mod device_counts;
 mod driver_limits;
 mod faults;
 mod handles;

@@ -182,7 +182,6 @@ fn a_misuse_is_named_and_changes_nothing() -> Result<()> {
         &["`f32`", "returns a `u32`"],
     );
     assert_error(word.reduce(2, (&list,), sum, &device.view(at![3])), &["`u8`", "32- or 64-bit"]);
-    assert_error(word.reduce([2, 1], (&list,), sum, &out), &["one axis"]);
     assert_error(cell.reduce(2, (&list,), sum, &out), &["`reduce`", "vec2u"]);
     assert_error(word.reduce_ragged(&rows, (&list,), sum, &list), &["`reduce_ragged`"]);
     assert_error(cell.reduce_ragged(&rows, (&list,), sum, &list), &["2 elements", "3 rows"]);

@@ -44,7 +44,7 @@ impl<S: Signature> Kernel<S> {
     ///
     /// It fails if `count` has other axes than the function's index, or if that is an entry point.
     pub fn run(&self, count: impl Count, arguments: impl Arguments<S>) -> Result<()> {
-        self.start(&self.raw.over_indices(count.sizes(Sealed))?, arguments, None)
+        self.start(&count.launch(&self.raw, Sealed)?, arguments, None)
     }
 
     /// Calls the function once for each inner element of `rows`, spread evenly over the device. Its
@@ -65,12 +65,12 @@ impl<S: Signature> Kernel<S> {
     /// it as it does an argument. The same input on the same device gives the same bits.
     pub fn reduce<N: DeviceDeep>(
         &self,
-        count: impl Count,
+        count: usize,
         arguments: impl Arguments<S>,
         reduce: Reduce,
         result: &View<'_, N>,
     ) -> Result<()> {
-        let launch = self.raw.reducing(count.sizes(Sealed), reduce, &result.raw, describe::<N>());
+        let launch = self.raw.reducing(count, reduce, &result.raw, describe::<N>());
         self.start(&self.raw.context.block_on(launch)?, arguments, None)
     }
 
@@ -102,7 +102,7 @@ impl<S: Signature> Kernel<S> {
         count: impl Count,
         arguments: impl Arguments<S>,
     ) -> Result<()> {
-        self.start(&self.raw.over_indices(count.sizes(Sealed))?, arguments, Some(encoder))
+        self.start(&count.launch(&self.raw, Sealed)?, arguments, Some(encoder))
     }
 
     /// What compiled, but is likely to be a mistake. Each has also been sent to the `log` crate.
@@ -155,26 +155,33 @@ impl<S> fmt::Debug for Kernel<S> {
     }
 }
 
-/// How many indices a kernel runs for: a `usize`, a `[usize; 2]` or a `[usize; 3]`.
+/// How many indices a kernel runs for: a `usize`, a `[usize; 2]` or a `[usize; 3]`; or a `&View<u32>`, which the
+/// device reads as the run starts.
 pub trait Count {
     #[doc(hidden)]
-    fn sizes(&self, _: Sealed) -> &[usize];
+    fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>>;
 }
 
 impl Count for usize {
-    fn sizes(&self, _: Sealed) -> &[usize] {
-        std::slice::from_ref(self)
+    fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>> {
+        kernel.over_indices(&[*self])
     }
 }
 
 macro_rules! counts {
     ($($axes:literal)*) => {$(
         impl Count for [usize; $axes] {
-            fn sizes(&self, _: Sealed) -> &[usize] {
-                self
+            fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>> {
+                kernel.over_indices(self)
             }
         }
     )*};
 }
 
 counts!(2 3);
+
+impl Count for &View<'_, u32> {
+    fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>> {
+        self.block_on(kernel.over_device_count(&self.raw))
+    }
+}

@@ -8,11 +8,15 @@
 use std::mem::take;
 use std::sync::atomic::Ordering;
 
+use wgpu::BufferUsages;
+
 use super::context::{Context, PendingFree};
 use super::driver::{Buffer, CAN_BLOCK};
+use super::indirect::{GRID_WORDS, IndirectGrid};
 use super::staging::{StagingBuffer, StagingPool, TransferKind};
 use super::storage::{AccessPattern, MIN_DEDICATED_BYTES, Storage};
 use super::work::{MAX_INLINE_WORDS, Work};
+use crate::units::WordRange;
 use crate::{Error, Result};
 
 /// Once this much has been dropped, the next allocation submits the open batch, which may hold it.
@@ -85,6 +89,18 @@ impl Context {
         let new = self.temporary(words)?;
         *self.workspace.lock() = Some(new.clone());
         Ok(new)
+    }
+
+    /// Copies a grid from the first words of `from`, for a later run of the same `work`.
+    pub fn indirect_grid(&self, work: &mut Work, from: &Storage) -> Result<IndirectGrid> {
+        let mut kept = self.indirect_buffer.lock();
+        let usage = BufferUsages::INDIRECT | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let buffer = match &mut *kept {
+            Some(buffer) => buffer,
+            none => none.insert(self.driver.buffer(usage, 4 * u64::from(GRID_WORDS))?),
+        };
+        work.copy_out(from, WordRange::first(GRID_WORDS), buffer, 0);
+        Ok(IndirectGrid(wgpu::Buffer::clone(buffer)))
     }
 
     /// Frees the memory of dropped boxes, after waiting for any work on them, and all idle buffers.

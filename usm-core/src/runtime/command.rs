@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::indirect::IndirectDispatch;
 use super::pipeline::Pipeline;
 use super::profile::Timestamps;
 use super::proof::PassCounter;
@@ -22,6 +23,7 @@ pub(super) struct Dispatch {
     pub first_uniform: u32,
     /// The number of workgroups along each axis.
     pub groups: [u32; 3],
+    pub indirect: Option<Box<IndirectDispatch>>,
     /// In a profile: its position among the batch's dispatches that are timed.
     pub timed: Option<u32>,
 }
@@ -40,7 +42,10 @@ impl Dispatch {
         let [x, y, z] = self.groups;
         pass.set_pipeline(&self.pipeline.raw);
         pass.set_bind_group(0, &self.bind_group, &[4 * self.first_uniform]);
-        pass.dispatch_workgroups(x, y, z);
+        match &self.indirect {
+            Some(indirect) => indirect.dispatch(pass),
+            None => pass.dispatch_workgroups(x, y, z),
+        }
         if let Some(fallback) = &self.pipeline.fallback {
             pass.set_pipeline(fallback);
             pass.dispatch_workgroups(x.div_ceil(FOLD), y.div_ceil(FOLD), z);
@@ -56,7 +61,9 @@ pub(super) fn encode(
     counter: Option<&PassCounter>,
     timestamps: Option<&Timestamps>,
 ) -> u32 {
-    let may_share = |command: &Command| command.as_dispatch().is_some_and(|it| it.timed.is_none());
+    let may_share = |command: &Command| {
+        command.as_dispatch().is_some_and(|it| it.timed.is_none() && it.indirect.is_none())
+    };
     let share_a_pass = |a: &Command, b: &Command| may_share(a) && may_share(b);
     let mut counted_passes = 0;
     for series in commands.chunk_by(share_a_pass) {
@@ -72,6 +79,9 @@ pub(super) fn encode(
                 encoder.clear_buffer(&start.buffer, 4 * start.word, Some(4 * words));
             }
             Command::Dispatch(first) => {
+                if let Some(indirect) = &first.indirect {
+                    indirect.encode_uniforms(encoder, &first.pipeline);
+                }
                 let timestamp_writes =
                     timestamps.zip(first.timed).map(|(all, n)| all.of_dispatch(n));
                 let pass = wgpu::ComputePassDescriptor { label: None, timestamp_writes };

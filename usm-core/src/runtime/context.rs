@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::capabilities::{self, Sizes};
-use super::driver::{CAN_BLOCK, Driver};
+use super::driver::{Buffer, CAN_BLOCK, Driver};
 use super::faults::{BoxId, RunInfo};
 use super::pipeline::{CompiledKernel, OwnKernelKey};
 use super::profile::Tally;
@@ -66,6 +66,8 @@ pub(crate) struct Context {
     pub(super) scratch: Storage,
     /// The same for a larger [workspace](Self::workspace).
     pub(super) workspace: Mutex<Option<Storage>>,
+    /// See [`super::indirect`]. It is made on first use, since not every device can have one.
+    pub(super) indirect_buffer: Mutex<Option<Buffer>>,
     /// Oldest first.
     pub(super) pending_frees: Mutex<VecDeque<PendingFree>>,
 }
@@ -98,6 +100,7 @@ impl Context {
             staging: StagingPool::new(&driver),
             scratch,
             workspace: Mutex::default(),
+            indirect_buffer: Mutex::default(),
             pending_frees: Mutex::default(),
             driver,
             sizes,

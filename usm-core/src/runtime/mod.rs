@@ -27,7 +27,7 @@
 //! |---|---|
 //! | the device, its limits and its errors | [`open`], [`capabilities`], [`driver`], [`opengl`] |
 //! | memory | [`storage`], [`staging`], [`allocate`], [`dedicated`] |
-//! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`] |
+//! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`], [`indirect`] |
 //! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`], [`wait`] |
 //! | uploads and downloads | [`transfer`] |
 //! | faults and printed lines | [`faults`], [`watch`], [`print`](mod@print) |
@@ -72,6 +72,7 @@ mod driver;
 mod faults;
 mod footprint;
 pub(crate) mod grid;
+mod indirect;
 pub(crate) mod open;
 pub(crate) mod opengl;
 mod pipeline;
@@ -93,6 +94,7 @@ pub(crate) use context::Context;
 pub(crate) use driver::{CAN_BLOCK, may_block};
 pub(crate) use faults::{BoxId, RunInfo};
 pub(crate) use footprint::{Footprint, ShortCopy};
+pub(crate) use indirect::{GRID_WORDS, IndirectGrid};
 pub(crate) use pipeline::{CompiledKernel, Module, OwnKernelKey, Pipeline};
 pub use profile::KernelProfile;
 pub(crate) use profile::Tally;

@@ -33,7 +33,8 @@ impl Context {
                     let faults = self.watch(run.info, None)?;
                     tokens.push(faults.token);
                     run.pipeline.set_fault_word(&mut run.uniforms, faults.word);
-                    let uniforms = self.driver.buffer_of(BufferUsages::UNIFORM, &run.uniforms)?;
+                    let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+                    let uniforms = self.driver.buffer_of(usage, &run.uniforms)?;
                     let module = &run.pipeline.module;
                     let bind_group =
                         module.bind(&self.driver, &uniforms, Some(&faults.buffer), &run.windows)?;
@@ -42,6 +43,7 @@ impl Context {
                         bind_group,
                         first_uniform: 0,
                         groups: run.groups,
+                        indirect: run.indirect.map(|grid| grid.with_uniforms(&uniforms, 0)),
                         timed: None,
                     }));
                 }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::command::Command;
 use super::faults::{BoxId, RunInfo, WeakBoxId};
 use super::footprint::ShortCopy;
+use super::indirect::IndirectGrid;
 use super::pipeline::Pipeline;
 use super::staging::StagingMap;
 use super::storage::{BufferPosition, Storage, Window};
@@ -26,6 +27,8 @@ pub(crate) struct Run {
     pub uniforms: Vec<u32>,
     /// The number of workgroups along each axis.
     pub groups: [u32; 3],
+    /// Takes the place of `groups`, if only the device knows the count.
+    pub indirect: Option<IndirectGrid>,
     /// False if more dispatches follow for the same call, whose count is too large for one.
     pub is_last: bool,
     pub info: RunInfo,

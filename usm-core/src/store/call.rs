@@ -21,7 +21,9 @@ use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Uniform, pre
 use crate::host::describe;
 use crate::path::{ArgumentRoot, MemorySource, Reduce, RootKind, SpecializationKey};
 use crate::runtime::grid::Grid;
-use crate::runtime::{BoxId, Pipeline, Run, RunInfo, ShortCopy, Storage, Window, Work};
+use crate::runtime::{
+    BoxId, IndirectGrid, Pipeline, Run, RunInfo, ShortCopy, Storage, Window, Work,
+};
 use crate::schema::{TableId, Ty};
 use crate::units::WordAddress;
 
@@ -58,6 +60,8 @@ pub(super) struct Call<'a> {
     pub subject: Option<&'a RawBox>,
     /// The box that the run's results will be reduced into.
     results: Option<&'a RawBox>,
+    /// The box that holds the run's count, and the grid for it, if only the device knows that.
+    pub device_count: Option<(&'a RawBox, IndirectGrid)>,
     /// What the run does, if it is a short copy that the batch may join to others.
     pub short_copy: Option<ShortCopy>,
     /// Where a shader reports its faults. A kernel's place is chosen later, when it joins a batch.
@@ -153,7 +157,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn storages(&self) -> impl Iterator<Item = &'a Storage> {
-        self.sources.iter().filter_map(|source| source.storage)
+        let count = self.count_box().map(|raw_box| &raw_box.storage);
+        self.sources.iter().filter_map(|source| source.storage).chain(count)
+    }
+
+    fn count_box(&self) -> Option<&'a RawBox> {
+        self.device_count.as_ref().map(|(raw_box, _)| *raw_box)
     }
 
     /// Makes sure that a buffer which a shader may write is bound only once, since back ends forbid more
@@ -185,7 +194,8 @@ impl<'a> Call<'a> {
         let boxes =
             sources.filter_map(|(n, source)| Some((&source.raw_box?.id, lowered.writes_to(n))));
         let results = self.results.map(|raw_box| (&raw_box.id, true));
-        boxes.chain(self.subject.map(|raw_box| (&raw_box.id, false))).chain(results)
+        let read = self.subject.into_iter().chain(self.count_box());
+        boxes.chain(read.map(|raw_box| (&raw_box.id, false))).chain(results)
     }
 
     pub fn run_info(&self, program: &Arc<Program>, lowered: &Lowered) -> RunInfo {
@@ -282,6 +292,7 @@ impl<'a> Call<'a> {
                 windows: self.windows(lowered),
                 uniforms: self.uniforms(lowered, grid),
                 groups: grid.groups,
+                indirect: self.device_count.as_ref().map(|(_, grid)| grid.clone()),
                 is_last: n + 1 == grids.len(),
                 info: self.run_info(program, lowered),
                 short_copy: self.short_copy.clone().map(Box::new),

@@ -5,9 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::argument::{PreparedArgument, note_variant_stores, refuse_lost_stores};
 use super::call::{Call, RaggedLaunch};
+use super::kernels::grid_for_count;
 use super::path_cache::RowEnds;
+use super::raw_box::RawBox;
 use super::raw_view::RawView;
 use super::results::ReducedResults;
+use super::selection::SelectedWords;
 use crate::compiler::{CompileGoal, EntryKind, Optimisations, Program, Reduction, SourceText};
 use crate::path::{Reduce, SpecializationKey};
 use crate::runtime::grid::{self, Grids};
@@ -39,8 +42,11 @@ struct ArgumentUse {
 }
 
 /// The threads of a run, checked against the kernel's kind of entry point.
+#[derive(Default)]
 pub(crate) struct Launch<'a> {
     grids: Grids,
+    /// If only the device knows the count: where that lies. `grids` then only stands in for one.
+    device_count: Option<(&'a RawBox, SelectedWords)>,
     ragged: Option<RaggedLaunch>,
     results: Option<ReducedResults<'a>>,
 }
@@ -91,7 +97,20 @@ impl RawKernel {
     pub fn over_indices(&self, sizes: &[usize]) -> Result<Launch<'static>> {
         let counts = ["a count of one axis", "a count of two axes", "a count of three axes"];
         self.expect(EntryKind::Run(sizes.len() as u32), counts[sizes.len() - 1])?;
-        Ok(Launch { grids: self.cover(sizes)?, ragged: None, results: None })
+        Ok(Launch { grids: self.cover(sizes)?, ..Launch::default() })
+    }
+
+    /// A thread for each index below the `u32` that `count` selects, as it is when the run starts.
+    pub async fn over_device_count<'a>(&self, count: &RawView<'a>) -> Result<Launch<'a>> {
+        self.expect(EntryKind::Run(1), "a count of one axis")?;
+        self.context.owns(&count.raw_box.context)?;
+        if self.cover(&[u32::MAX as usize]).is_err() {
+            return Err(Error::usage(
+                "this device cannot start a thread for every `u32`, so it takes no count from a view; `read` it",
+            ));
+        }
+        let device_count = Some((count.raw_box, SelectedWords::all(&count.elements().await?)));
+        Ok(Launch { grids: self.cover(&[1])?, device_count, ..Launch::default() })
     }
 
     /// An index for each inner element of a list of lists.
@@ -105,24 +124,21 @@ impl RawKernel {
         let threads =
             ends.total / (repeats * size) * size + size.min(ends.total % (repeats * size));
         let grids = self.cover(&[threads as usize])?;
-        Ok(Launch { grids, ragged: Some(RaggedLaunch { ends, repeats }), results: None })
+        Ok(Launch { grids, ragged: Some(RaggedLaunch { ends, repeats }), ..Launch::default() })
     }
 
-    /// A thread for each index below `sizes`, whose results, of type `ty`, are combined into `result`.
+    /// A thread for each index below `count`, whose results, of type `ty`, are combined into `result`.
     pub async fn reducing<'a>(
         &self,
-        sizes: &[usize],
+        count: usize,
         reduce: Reduce,
         result: &RawView<'a>,
         ty: Ty,
     ) -> Result<Launch<'a>> {
-        let &[count] = sizes else {
-            return Err(Error::usage("`reduce` takes a count of one axis"));
-        };
         self.expect(EntryKind::Run(1), "`reduce`, which gives a `u32`")?;
-        let (grids, reduction) = (self.cover(sizes)?, self.reduction(reduce, ty)?);
+        let (grids, reduction) = (self.cover(&[count])?, self.reduction(reduce, ty)?);
         let results = result.results_of(&self.context, reduction, 1, count as u32).await?;
-        Ok(Launch { grids, ragged: None, results: Some(results) })
+        Ok(Launch { grids, results: Some(results), ..Launch::default() })
     }
 
     /// The same for each inner element of a list of lists, with a result for each row.
@@ -140,6 +156,7 @@ impl RawKernel {
             grids,
             ragged: Some(RaggedLaunch { ends, repeats: 1 }),
             results: Some(results),
+            ..Launch::default()
         })
     }
 
@@ -179,11 +196,7 @@ impl RawKernel {
     /// Exactly these workgroups.
     pub fn over_workgroups(&self, workgroups: [u32; 3]) -> Result<Launch<'static>> {
         self.expect(EntryKind::Compute, "`dispatch`")?;
-        Ok(Launch {
-            grids: grid::exactly(workgroups, self.max_workgroups())?,
-            ragged: None,
-            results: None,
-        })
+        Ok(Launch { grids: grid::exactly(workgroups, self.max_workgroups())?, ..Launch::default() })
     }
 
     fn max_workgroups(&self) -> u32 {
@@ -248,6 +261,9 @@ impl RawKernel {
         }
 
         let mut work = Work::default();
+        if let Some((raw_box, count)) = &launch.device_count {
+            call.device_count = Some((raw_box, grid_for_count(&mut work, raw_box, count)?));
+        }
         call.launch(&mut work, &compiled.program, &pipeline, &launch.grids);
         if let Some(results) = &launch.results {
             results.finish(&mut work, launch.ragged.as_ref().map(|ragged| &ragged.ends.storage))?;

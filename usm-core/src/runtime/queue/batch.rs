@@ -81,11 +81,12 @@ impl Batch {
         first as u32
     }
 
-    /// Adds a dispatch for `run`, whose uniforms will start at a multiple of `alignment`.
+    /// Adds a dispatch for `run`, whose uniforms will start at a multiple of `alignment` in `uniform_buffer`.
     pub fn add_run(
         &mut self,
         mut run: Run,
         bind_group: wgpu::BindGroup,
+        uniform_buffer: &wgpu::Buffer,
         alignment: usize,
         timed: Option<TimedDispatch>,
     ) {
@@ -96,6 +97,7 @@ impl Batch {
             bind_group,
             first_uniform,
             groups: run.groups,
+            indirect: run.indirect.map(|grid| grid.with_uniforms(uniform_buffer, first_uniform)),
             timed: timed.is_some().then_some(self.timed.len() as u32),
         }));
         self.timed.extend(timed);

@@ -74,7 +74,7 @@ impl Queue {
             self.submit(driver)?;
         }
         let timed = self.profiles.count(&run.info.program, run.is_last, true);
-        self.open.add_run(run, bind_group, alignment, timed);
+        self.open.add_run(run, bind_group, &self.uniform_buffer, alignment, timed);
         Ok(())
     }
 

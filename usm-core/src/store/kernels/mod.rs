@@ -10,6 +10,7 @@
 //! | `movers` | `movers`, `short_copies` | gather, scatter, fill and copy |
 //! | `bulk_copy` | `bulk_copy` | long copies of adjacent words |
 //! | `reduce` | `reduce` | a partial result for each workgroup |
+//! | `indirect` | `indirect` | the workgroups for a count that only the device knows |
 //! | `partials` | `partials` | combines what a user's kernel leaves for `reduce` |
 //! | `scan` | `scan` | running sums |
 //! | `row_ends` | `row_ends` | what ragged rows need of those |
@@ -17,6 +18,7 @@
 //! | `order` | `order` | sorts elements by their keys, with that |
 
 mod bulk_copy;
+mod indirect;
 pub(super) mod movers;
 mod order;
 mod own_kernel;
@@ -28,6 +30,7 @@ pub(super) mod scan;
 mod selection_kernel;
 
 pub(super) use bulk_copy::copy_words;
+pub(super) use indirect::grid_for_count;
 pub(super) use order::ElementOrder;
 pub(super) use partials::Partials;
 pub(super) use selection_kernel::SelectionKernel;
