@@ -33,6 +33,12 @@ impl Program {
         self.analysis.entries[0].result_number
     }
 
+    /// Whether it may read workgroup memory that it has not written. usm's own code never does, since on OpenGL
+    /// the zeros of a large array take a driver minutes to compile.
+    pub fn needs_zeroed_workgroups(&self) -> bool {
+        !self.is_own && self.analysis.has_variables
+    }
+
     pub fn has_barriers(&self) -> bool {
         self.analysis.has_barriers
     }

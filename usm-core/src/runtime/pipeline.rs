@@ -190,7 +190,10 @@ impl CompiledKernel {
                     layout: Some(&layout),
                     module: &module.raw,
                     entry_point,
-                    compilation_options: wgpu::PipelineCompilationOptions::default(),
+                    compilation_options: wgpu::PipelineCompilationOptions {
+                        zero_initialize_workgroup_memory: self.program.needs_zeroed_workgroups(),
+                        ..Default::default()
+                    },
                     cache: None,
                 })
             };

@@ -57,7 +57,7 @@ impl<'a> Analyzer<'a> {
             }
         };
         match index.integer() {
-            Some(literal) if literal.value >= len.into() => {
+            Some(literal) if literal.value >= u64::from(len) => {
                 let message =
                     format!("this index is out of range for a `{}`", self.plain().name(id));
                 self.error(index.span, message);

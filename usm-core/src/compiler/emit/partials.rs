@@ -3,8 +3,6 @@
 //!
 //! Its threads make running sums that start again with each row, and the last thread of a row stores its own.
 
-use std::fmt::Write;
-
 use super::emitter::Emitter;
 use super::memory::WordAccess;
 use super::number::encode_number;
@@ -37,22 +35,18 @@ impl Emitter<'_> {
             |statement: &dyn Fn(u32) -> String| (0..number.rows).map(statement).collect::<String>();
         let share = for_each(&|n| format!(" usm_shares[{n}][lane] = own{n};"));
 
-        let mut body = String::new();
-        for (n, words) in components.enumerate() {
-            let _ = writeln!(body, "    var own{n} = usm_Bits({});", words.join(", "));
-        }
-        let _ = writeln!(body, "    usm_share_rows[lane] = row;{share} workgroupBarrier();");
-        // The steps are written out, since a driver that caps loops may have none left for this thread.
-        for gap in (0..size.ilog2()).map(|step| 1 << step) {
-            let add = for_each(&|n| {
-                format!(" own{n} = usm_combine(usm_shares[{n}][lane - {gap}u], own{n});")
-            });
-            let _ = writeln!(
-                body,
-                "    if (lane >= {gap}u) & (usm_share_rows[(lane - {gap}u) % {size}u] == row) {{{add} }}
-    workgroupBarrier();{share} workgroupBarrier();"
-            );
-        }
+        let start = components
+            .enumerate()
+            .map(|(n, words)| format!(" var own{n} = usm_Bits({});", words.join(", ")));
+        let start = start.collect::<Vec<_>>().concat();
+        let add =
+            for_each(&|n| format!(" own{n} = usm_combine(usm_shares[{n}][lane - gap], own{n});"));
+        // A driver that caps loops may have cut this one short, which only a later report would show.
+        self.has_loops = true;
+        let report = match self.device.loop_capping_driver {
+            Some(_) => format!("\n    usm_report(vec3(group * {size}u + lane, 0u, 0u));"),
+            None => String::new(),
+        };
         let stores = for_each(&|n| match reduction.scalar_words() {
             1 => format!(" {store}(at + {n}u, own{n});"),
             _ => format!(
@@ -66,10 +60,18 @@ impl Emitter<'_> {
 var<workgroup> usm_shares: array<array<usm_Bits, {size}>, {}>;
 var<workgroup> usm_share_rows: array<u32, {size}>;
 fn usm_store_partials(result: {number}, row: u32, group: u32, lane: u32) {{
-{body}    let next = (lane + 1u) % {size}u;
+   {start}
+    usm_share_rows[lane] = row;
+    for (var gap = 1u; gap < {size}u; gap *= 2u) {{
+       {share}
+        workgroupBarrier();
+        if (lane >= gap) & (usm_share_rows[(lane - gap) % {size}u] == row) {{{add} }}
+        workgroupBarrier();
+    }}
+    let next = (lane + 1u) % {size}u;
     if (row != usm_NO_ROW) & ((next == 0u) | (usm_share_rows[next] != row)) {{
         let at = (row + group) * {}u;{stores}
-    }}
+    }}{report}
 }}\n",
             reduction.wgsl("usm_"),
             number.rows,

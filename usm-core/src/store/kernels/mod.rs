@@ -1,7 +1,8 @@
 //! usm's own kernels.
 //!
 //! They are written in usm's language, and take a box as a plain `Vec<u32>`. So they get windows, uniforms
-//! and batching from the same code as a user's kernel, and one pipeline serves boxes of every type.
+//! and batching from the same code as a user's kernel, and one pipeline serves boxes of every type. Their
+//! workgroup memory does not start at zero.
 //!
 //! | Rust | WGSL | Job |
 //! |---|---|---|

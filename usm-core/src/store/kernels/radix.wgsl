@@ -2,7 +2,6 @@
 
 const MASK_WORDS = (THREADS + 31u) / 32u;
 
-// `tally` and `masks` start at zero, as WGSL has it, and are left at zero after each use.
 var<workgroup> tally: array<atomic<u32>, DIGITS>;
 // For each digit, a bit for each thread whose pair has it in this round.
 var<workgroup> masks: array<atomic<u32>, MASK_WORDS * DIGITS>;
@@ -26,6 +25,8 @@ fn count_digits(
     @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) lane: u32, args: RadixPass, pairs: Vec<u32>, counts: Vec<u32>,
 ) {
+    for (var digit = lane; digit < DIGITS; digit += THREADS) { atomicStore(&tally[digit], 0u); }
+    workgroupBarrier();
     for (var block = group.x; block < args.blocks; block += groups.x) {
         let rounds = rounds_of(block, args);
         for (var round = 0u; round < rounds; round++) {
@@ -58,6 +59,8 @@ fn place_pairs(
     @builtin(local_invocation_index) lane: u32,
     args: RadixPass, pairs: Vec<u32>, counts: Vec<u32>, sorted: Vec<u32>,
 ) {
+    for (var k = lane; k < MASK_WORDS * DIGITS; k += THREADS) { atomicStore(&masks[k], 0u); }
+    workgroupBarrier();
     for (var block = group.x; block < args.blocks; block += groups.x) {
         for (var digit = lane; digit < DIGITS; digit += THREADS) {
             next[digit] = counts[count_at(digit, block, args)];
