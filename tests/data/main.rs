@@ -7,6 +7,7 @@ mod heap;
 mod support;
 
 mod cases;
+mod edits;
 mod host;
 mod hygiene;
 mod lifetimes;

@@ -1,10 +1,11 @@
 //! Random types, each put through a long random sequence of calls beside a host model.
 //!
 //! `generate.rs` writes the types. [`node`] is the model of a value, [`types`] describes a type to it,
-//! [`calls`] makes the typed calls, [`probe`] writes kernels, and [`sequence`] draws the steps.
+//! [`calls`] makes the typed calls, [`probe`] and [`editor`] write kernels, and [`sequence`] draws the steps.
 #![allow(clippy::type_complexity, clippy::vec_box, reason = "the types are random")]
 
 mod calls;
+mod editor;
 mod node;
 mod probe;
 mod sequence;

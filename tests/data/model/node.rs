@@ -114,6 +114,12 @@ impl Node {
     }
 }
 
+impl From<Data> for Node {
+    fn from(data: Data) -> Self {
+        Self(Rc::new(data.into()))
+    }
+}
+
 impl fmt::Debug for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let data = self.0.borrow();

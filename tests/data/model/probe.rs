@@ -24,29 +24,67 @@ enum Step {
     Element,
 }
 
-#[derive(Debug)]
-struct Route {
+#[derive(Debug, Default)]
+pub struct Route {
     steps: Vec<Step>,
-    wgsl: String,
+    pub path: String,
+    /// What must hold for the path to lead anywhere.
+    pub tests: Vec<String>,
+    pub wgsl: String,
     stores: bool,
 }
 
+/// A random `io`.
+pub fn given(rng: &mut Rng) -> Vec<u32> {
+    (0..2 + MOST_STEPS).map(|_| rng.u32(..)).collect()
+}
+
 impl Route {
-    /// None if it ends on nothing, or goes too deep.
-    fn random<R>(mut ty: Type<R>, stores: bool, rng: &mut Rng) -> Option<Self> {
+    /// A route to a number.
+    fn random<R>(ty: Type<R>, stores: bool, rng: &mut Rng) -> Option<Self> {
+        let (route, ty) = Self::to(ty, |ty, _| matches!(ty.kind, Kind::Number(_)), rng)?;
+        let Kind::Number(number) = ty.kind else { return None };
+        let mut statements = format!("io[0] = {FOUND}; io[1] = u32({});", route.path);
+        if stores {
+            statements += &format!(" {} = {};", route.path, number.from_bits);
+        }
+        let mut route = Self { stores, ..route };
+        route.finish(statements);
+        Some(route)
+    }
+
+    /// Sets what the kernel does if the path leads somewhere.
+    pub fn finish(&mut self, statements: String) {
+        self.wgsl =
+            self.tests.iter().rfold(statements, |inner, test| format!("if {test} {{ {inner} }}"));
+    }
+
+    /// The kernel `probe`, in which each route has a line, from the second on.
+    pub fn source<'a, R>(routes: impl Iterator<Item = &'a Self>) -> String {
+        let name = std::any::type_name::<R>().rsplit(':').next().unwrap();
+        let cases: String = routes
+            .enumerate()
+            .map(|(n, route)| format!("case {n} {{ {} }}\n", route.wgsl))
+            .collect();
+        format!(
+            "fn probe(i: u32, root: {name}, io: Vec<u32>) {{ let bits = io[1]; switch io[0] {{\n{cases}default {{}} }} }}"
+        )
+    }
+
+    /// A route to a part that `is_end` takes, and its type. None if it ends on another, or goes too deep.
+    pub fn to<R>(
+        mut ty: Type<R>,
+        is_end: fn(&Type<R>, &mut Rng) -> bool,
+        rng: &mut Rng,
+    ) -> Option<(Self, Type<R>)> {
         let (mut steps, mut path, mut tests) = (Vec::new(), String::from("root"), Vec::new());
         while steps.len() < MOST_STEPS {
+            if is_end(&ty, rng) {
+                return Some((Self { steps, path, tests, ..Self::default() }, ty));
+            }
             let choice = format!("io[{}]", 2 + steps.len());
             let next = match &ty.kind {
-                Kind::Number(number) => {
-                    let mut store = format!("io[0] = {FOUND}; io[1] = u32({path});");
-                    if stores {
-                        store += &format!(" {path} = {};", number.from_bits);
-                    }
-                    let wgsl =
-                        tests.iter().rfold(store, |inner, test| format!("if {test} {{ {inner} }}"));
-                    return Some(Self { steps, wgsl, stores });
-                }
+                Kind::Number(_) => return None,
                 Kind::Wrapper { inner, .. } => *inner,
                 Kind::List { len: Some(0), .. } => return None,
                 Kind::List { element, len, .. } => {
@@ -86,7 +124,7 @@ impl Route {
         None
     }
 
-    fn follow(&self, root: &Node, choices: &[u32]) -> Option<Node> {
+    pub fn follow(&self, root: &Node, choices: &[u32]) -> Option<Node> {
         self.steps.iter().zip(choices).try_fold(root.clone(), |node, (step, &choice)| {
             let parts = node.parts();
             match *step {
@@ -109,15 +147,8 @@ impl<R: Model> Probe<R> {
             std::iter::repeat_with(|| Route::random(R::ty::<R>(), stores, rng)).flatten().next()
         };
         let mut routes: Vec<_> = stores.iter().flat_map(|&stores| route(stores)).collect();
-        let name = std::any::type_name::<R>().rsplit(':').next().unwrap();
         loop {
-            let cases = routes.iter().enumerate();
-            let cases: String =
-                cases.map(|(n, route)| format!("case {n} {{ {} }}\n", route.wgsl)).collect();
-            let source = format!(
-                "fn probe(i: u32, root: {name}, io: Vec<u32>) {{ let bits = io[1]; switch io[0] {{\n{cases}default {{}} }} }}"
-            );
-            match gpu().kernel(&source, "probe") {
+            match gpu().kernel(&Route::source::<R>(routes.iter()), "probe") {
                 // Of two types with one spelling, a kernel may be refused the fields that differ.
                 Err(Error::Compile { line, report, .. }) if report.contains("also spell") => {
                     routes.remove(line as usize - 2);
@@ -130,7 +161,7 @@ impl<R: Model> Probe<R> {
     /// A random `io`, and the node of the number that it leads to. It prefers one that leads somewhere.
     pub fn aim(&self, root: &Node, rng: &mut Rng) -> (Vec<u32>, Option<Node>) {
         let mut attempt = || {
-            let mut io: Vec<_> = (0..2 + MOST_STEPS).map(|_| rng.u32(..)).collect();
+            let mut io = given(rng);
             io[0] %= self.routes.len() as u32;
             let found = self.routes[io[0] as usize].follow(root, &io[2..]);
             (io, found)

@@ -6,6 +6,7 @@ use usm_core::__private::{Span, Step};
 use usm_core::{DeviceBox, Error, Shader, wgpu};
 
 use super::calls::{build, observe, path_to, sort};
+use super::editor::Editor;
 use super::node::{Maker, Node};
 use super::probe::{FOUND, Probe};
 use super::types::{Form, Kind, Memo, Model, Type};
@@ -26,6 +27,7 @@ struct Trial<R> {
     model: Node,
     device: DeviceBox<R>,
     probe: Probe<R>,
+    editor: Editor<R>,
     weigh: Shader<(Vec<Vec<u32>>, Vec<u32>)>,
     /// The most bytes that the value has needed.
     needed: u64,
@@ -123,6 +125,18 @@ impl<R: Model> Trial<R> {
         self.download().with_context(|| format!("after sorting {steps:?} by {key:?}"))
     }
 
+    /// Has a kernel edit one list.
+    fn edit(&mut self) -> Outcome {
+        // A link back to a value that has been removed would be dangling on the host.
+        if self.model.is_cyclic() {
+            return Ok(());
+        }
+        let Some((io, what)) = self.editor.aim(&self.model, &mut self.rng) else { return Ok(()) };
+        self.editor.kernel.run(1, (&mut self.device, &io)).context(what.clone())?;
+        self.needed = self.needed.max(gpu().upload(&build::<R>(&self.model))?.size_in_bytes());
+        self.download().context(what)
+    }
+
     fn use_view(&mut self) -> Outcome {
         let Pick { steps, ranges, ty } = self.pick(2);
         let selected = self.model.select(&steps);
@@ -214,8 +228,12 @@ impl<R: Model> Trial<R> {
         }
         // A cycle cannot be built. Written over its twin, it gives an error or a change where they differ.
         let mut twin = build::<R>(&self.model);
-        self.device.download_into(&mut twin)?;
-        self.compare(&observe(&twin))
+        match self.device.download_into(&mut twin) {
+            Err(Error::Usage { message, .. }) if message.contains("has moved elements") => {
+                Ok(self.device.upload(&twin)?)
+            }
+            result => result.map_err(Into::into).and_then(|()| self.compare(&observe(&twin))),
+        }
     }
 
     fn compare(&self, found: &Node) -> Outcome {
@@ -231,14 +249,16 @@ pub fn check<R: Model>(seed: u64) -> Outcome {
     let model = Maker::new(&mut rng, 300).make(&R::ty::<R>());
     let device = gpu().upload(&build::<R>(&model))?;
     let (probe, weigh) = (Probe::new(&mut rng, &[true; 24])?, gpu().shader(WEIGH, 0)?);
-    let mut trial = Trial { needed: device.size_in_bytes(), rng, model, device, probe, weigh };
+    let (editor, needed) = (Editor::new(&mut rng, 16)?, device.size_in_bytes());
+    let mut trial = Trial { needed, rng, model, device, probe, editor, weigh };
     for step in 0..STEPS {
-        match trial.rng.u8(..10) {
+        match trial.rng.u8(..12) {
             _ if step % 25 == 0 => trial.lend_a_part(),
             _ if step % 25 == 12 => (0..12).try_for_each(|_| trial.sort()),
             0..3 => trial.replace(),
             3..7 => trial.use_view(),
             7..9 => trial.run(),
+            9..11 => trial.edit(),
             _ => trial.download(),
         }
         .with_context(|| format!("seed {seed}, step {step}"))?;

@@ -4,6 +4,7 @@ mod allocation;
 mod arguments;
 mod copies;
 mod errors;
+mod gathered;
 mod model;
 mod paths;
 mod ragged;

@@ -183,10 +183,12 @@ fn what_cannot_be_sorted_is_refused() -> Outcome {
     assert_error(noted.sort(at![], at![0]), &["cannot be sorted", "`skip`"]);
     let mut borrowed = gpu().upload(&vec![(1u32, "text")])?;
     assert_error(borrowed.sort(at![], at![0]), &["cannot be sorted", "borrowed"]);
-    let mut cells = gpu().upload(&vec![(1u32, Rc::new(RefCell::new(2u32)))])?;
-    assert_error(cells.sort(at![], at![0]), &["cannot be sorted", "shared cell"]);
-    let mut weak = gpu().upload(&vec![(1u32, std::rc::Weak::<u32>::new())])?;
-    assert_error(weak.sort(at![], at![0]), &["cannot be sorted", "`Weak`"]);
+    let mut cells =
+        gpu().upload(&vec![(1u32, Rc::new(RefCell::new(2u32))), (0, Rc::new(3.into()))])?;
+    cells.sort(at![], at![0])?;
+    let mut host = cells.download()?;
+    assert_error(cells.download_into(&mut host), &["shared cell", "`download`"]);
+    assert_eq!((host[0].0, *host[0].1.borrow()), (0, 3));
     let mut slices = gpu().upload(&vec![Arc::<[u32]>::from([2, 1])])?;
     let path = usm_core::__private::path(&[], |_| unreachable!());
     assert_error(slices.sort_rows::<u32, u32>(path, at![]), &["cannot be sorted", "slice"]);

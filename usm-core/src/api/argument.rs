@@ -49,6 +49,15 @@ impl CallSite<'_> {
         Ok(PreparedArgument::InPlace { raw_box, view: None })
     }
 
+    /// For a box that the caller has lent as `&mut`.
+    fn exclusive<'a>(self, raw_box: &'a mut RawBox) -> Result<PreparedArgument<'a>> {
+        if !self.kernel.is_some_and(|kernel| kernel.edits(self.position)) {
+            return self.in_place(raw_box);
+        }
+        self.in_place(raw_box)?;
+        Ok(PreparedArgument::Edited(raw_box))
+    }
+
     fn view<'a, T: DeviceDeep>(self, view: &View<'a, T>) -> Result<PreparedArgument<'a>> {
         let raw_box = view.raw.raw_box;
         self.context.owns(&raw_box.context)?;
@@ -58,7 +67,7 @@ impl CallSite<'_> {
 
     /// Passes a host value, which is laid out as `ty`, that will not be written back.
     fn by_value<V: DeviceDeep>(self, ty: Ty, value: &V) -> Result<PreparedArgument<'static>> {
-        if !(self.is_inline)(ty) {
+        if !(self.is_inline)(ty) || self.kernel.is_some_and(|kernel| kernel.visits(self.position)) {
             let value = CountedValue::count(self.plan(ty)?, value)?;
             return Ok(PreparedArgument::Uploaded(RawBox::new(self.context, &value)?.into()));
         }
@@ -128,18 +137,21 @@ macro_rules! forms {
 
 forms! {
     &DeviceBox<T> as T: |this, call| call.in_place(&this.raw);
-    &mut DeviceBox<T> as T: |this, call| call.in_place(&this.raw);
+    &mut DeviceBox<T> as T: |this, call| call.exclusive(&mut this.raw);
     View<'_, T> as T: |this, call| call.view(this);
     &View<'_, T> as T: |this, call| call.view(this);
     &mut Shared<T> as T: |this, call| {
         call.require_write_back("a `&mut Shared`")?;
-        call.in_place(&this.device()?.raw)
+        call.exclusive(&mut this.device_mut()?.raw)
     };
     T as T: |this, call| call.by_value(describe::<T>(), &*this);
     &T as T: |this, call| call.by_value(describe::<T>(), *this);
     &[T] as Vec<T>: |this, call| call.by_value(describe::<Vec<T>>(), &*this);
     &mut T as T: |this, call| call.borrowed(describe::<T>(), &**this), back by update_value;
-    &mut [T] as Vec<T>: |this, call| call.borrowed(describe::<Vec<T>>(), &&**this),
+    &mut [T] as Vec<T>: |this, call| {
+        call.kernel.map_or(Ok(()), |kernel| kernel.refuse_edits(call.position))?;
+        call.borrowed(describe::<Vec<T>>(), &&**this)
+    },
         back by update_slice_value;
 }
 

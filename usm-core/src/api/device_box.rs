@@ -38,7 +38,8 @@ impl<T: DeviceDeep> DeviceBox<T> {
     /// Makes `value` equal to [`download`](Self::download), reusing its allocations.
     ///
     /// Faults and invalid data are reported before `value` is touched. After any other error it is
-    /// valid but unspecified.
+    /// valid but unspecified. It is refused once a sort or a `remove` has moved elements that reach a shared cell
+    /// or a `Weak`, since it would write those into one another.
     pub fn download_into(&self, value: &mut T) -> Result<()> {
         self.whole().read_into(value)
     }
@@ -96,11 +97,29 @@ impl<T: DeviceDeep> DeviceBox<T> {
         context.block_on(self.raw.replace(&path, &mut value))
     }
 
+    /// Empties every list at which the path ends: `at![cells]` is one list, and `at![cells[..]]` is each of its
+    /// rows. The box keeps their room. It waits for the device only to learn a path that is new.
+    ///
+    /// It fails, and changes nothing, if the path ends at anything but lists that a kernel could edit.
+    pub fn clear<U>(&mut self, lists: Path<T, U>) -> Result<()> {
+        let context = self.raw.context.clone();
+        context.block_on(self.raw.clear(&lists.steps))
+    }
+
+    /// Appends to one list, at the cost of the new elements, amortised.
+    ///
+    /// It fails, and changes nothing, if the path has a range or does not fit, or if a kernel could not edit the list.
+    pub fn extend<E: DeviceDeep>(&mut self, list: Path<T, Vec<E>>, elements: &[E]) -> Result<()> {
+        let mut value = CountedValue::count_part(describe::<Vec<E>>().plan()?, &elements, None)?;
+        let context = self.raw.context.clone();
+        context.block_on(self.raw.extend(&list.steps, &mut value, elements.len()))
+    }
+
     /// Sorts one list on the device, by a number in each element: stably, and in ascending order. Floats
     /// order as `total_cmp` does. Elements take their inner lists with them.
     ///
     /// It fails, and changes nothing, if `list` has a range, if `key` has anything but fields, or if the
-    /// elements reach a `skip` field, borrowed data, a shared cell or a `Weak`.
+    /// elements reach a `skip` field or borrowed data.
     pub fn sort<E, K: Number>(&mut self, list: Path<T, Vec<E>>, key: Path<E, K>) -> Result<()> {
         let context = self.raw.context.clone();
         context.block_on(self.raw.sort(SortedLists::One, &list.steps, &key.steps, K::SCALAR))

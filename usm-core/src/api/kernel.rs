@@ -29,6 +29,10 @@ use crate::{Diagnostic, Result, Sealed};
 /// Of a host value, only the fields that the kernel may touch are uploaded.
 ///
 /// A call that fails changes nothing. A fault is reported by the next read of an argument.
+///
+/// A function that calls `push`, `remove` or `clear` *edits* an argument, which must then be one of the `&mut`
+/// forms. Such a call waits for the device. If it fails or faults, it returns that error with the function's
+/// stores made, and none of its edits.
 pub struct Kernel<S> {
     raw: RawKernel,
     signature: PhantomData<fn(S)>,
@@ -40,7 +44,7 @@ impl<S: Signature> Kernel<S> {
         Ok(Self { raw, signature: PhantomData })
     }
 
-    /// Calls the function once for each index below `count`, and returns without waiting.
+    /// Calls the function once for each index below `count`, and returns without waiting unless it edits.
     ///
     /// It fails if `count` has other axes than the function's index, or if that is an entry point.
     pub fn run(&self, count: impl Count, arguments: impl Arguments<S>) -> Result<()> {
@@ -56,6 +60,15 @@ impl<S: Signature> Kernel<S> {
     ) -> Result<()> {
         let launch = self.raw.context.block_on(self.raw.over_ragged(&rows.raw))?;
         self.start(&launch, arguments, None)
+    }
+
+    /// Calls the function once for each value of a struct or an enum that the first argument is or reaches, and
+    /// for a shared one once. The function's first parameter is a handle to that value, in place of an index.
+    ///
+    /// The order of the calls, and so of their pushes, is unspecified, but the same after the same calls. The
+    /// first argument cannot be a view. After a change of its shape, this waits for the device to find the values.
+    pub fn run_each(&self, arguments: impl Arguments<S>) -> Result<()> {
+        self.start_with(None, arguments, None)
     }
 
     /// Calls the function once for each index below `count`, and combines what it returns into `result`,
@@ -95,7 +108,8 @@ impl<S: Signature> Kernel<S> {
     /// Puts a [`run`](Self::run) into your encoder. It takes effect when you submit that, and keeps its
     /// arguments alive until then.
     ///
-    /// It refuses arguments that need a write-back: `&mut T`, `&mut [E]` and `&mut Shared<T>`.
+    /// It refuses arguments that need a write-back: `&mut T`, `&mut [E]` and `&mut Shared<T>`. It also
+    /// refuses a function that edits.
     pub fn record(
         &self,
         encoder: &mut wgpu::CommandEncoder,
@@ -118,6 +132,16 @@ impl<S: Signature> Kernel<S> {
     fn start(
         &self,
         launch: &Launch<'_>,
+        arguments: impl Arguments<S>,
+        encoder: Option<&mut wgpu::CommandEncoder>,
+    ) -> Result<()> {
+        self.start_with(Some(launch), arguments, encoder)
+    }
+
+    /// With no `launch`, the threads are those of `run_each`.
+    fn start_with(
+        &self,
+        launch: Option<&Launch<'_>>,
         mut arguments: impl Arguments<S>,
         encoder: Option<&mut wgpu::CommandEncoder>,
     ) -> Result<()> {
@@ -130,8 +154,16 @@ impl<S: Signature> Kernel<S> {
             kernel: Some(&self.raw),
             position: 0,
         };
-        let prepared = arguments.deep_prepare_all(call)?;
-        self.raw.start(launch, &prepared, encoder)?;
+        let mut prepared = arguments.deep_prepare_all(call)?;
+        let launch = match launch {
+            Some(launch) => launch,
+            None => &context.block_on(self.raw.over_values(prepared.first()))?,
+        };
+        if self.raw.edits_lists() && encoder.is_none() {
+            context.block_on(Box::pin(self.raw.edit(launch, &mut prepared)))?;
+        } else {
+            self.raw.start(launch, &prepared, encoder)?;
+        }
 
         // The prepared arguments borrow the host's values, so they must go before those are updated.
         let mut borrowed = SmallVec::<[_; 2]>::new();

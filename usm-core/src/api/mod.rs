@@ -11,13 +11,14 @@
 //! }
 //! ```
 //!
-//! Start at `gpu.rs`. The calls on views are in `view.rs`, `write.rs` and `reduce.rs`.
+//! Start at `gpu.rs`. The calls on views are in `view.rs`, `write.rs`, `reduce.rs` and `gather.rs`.
 //!
 //! Whatever is `pub` here is promised to users for good. The traits are sealed, so that they can grow.
 
 mod argument;
 mod buffers;
 mod device_box;
+mod gather;
 mod gpu;
 mod kernel;
 mod path;

@@ -61,11 +61,15 @@ impl<T: DeviceDeep> Shared<T> {
 
     /// The device's copy, after uploading the value if the host may have changed it.
     pub fn device(&mut self) -> Result<&DeviceBox<T>> {
+        Ok(self.device_mut()?)
+    }
+
+    pub(super) fn device_mut(&mut self) -> Result<&mut DeviceBox<T>> {
         if self.is_edited {
             self.device.upload(&self.value)?;
             self.is_edited = false;
         }
-        Ok(&self.device)
+        Ok(&mut self.device)
     }
 
     /// The value, as [`host`](Self::host) gives it. An error drops it, so call `host` first if a fault

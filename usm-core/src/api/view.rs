@@ -1,5 +1,5 @@
-//! A part of a value on the device, and the ways to read it. Its other calls are in `write`, `reduce` and
-//! `buffers`.
+//! A part of a value on the device, and the ways to read it. Its other calls are in `write`, `reduce`,
+//! `gather` and `buffers`.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -64,6 +64,7 @@ impl<'a, U: DeviceDeep> View<'a, U> {
 
     /// Makes `value` equal to [`read`](Self::read), reusing its allocations.
     pub fn read_into(&self, value: &mut U) -> Result<()> {
+        self.raw.raw_box.check_update(describe::<U>())?;
         self.block_on(
             self.start_read(Fetch::Streamed)?.finish(|source| update_value(source, value)),
         )

@@ -28,8 +28,8 @@ use super::handle_target::{CachedWord, HandleTarget, InnerLevel, ListOrigin, Tar
 use super::lowered::{SourceTable, Uniform};
 use crate::Result;
 use crate::path::{
-    AddressStep, Bounds, MAX_CACHED_ROOT_WORDS, Machine, MemorySource, Navigator, Place, Register,
-    RootKind, SpecializationKey, Step, WgslExpr, WgslWriter, Word,
+    AddressStep, Bounds, MAX_CACHED_ROOT_WORDS, Machine, MemorySource, NO_ADDRESS, Navigator,
+    Place, Register, RootKind, SpecializationKey, Step, WgslExpr, WgslWriter, Word,
 };
 use crate::schema::{Column, RecordKind, SegmentId, Ty, TypeFlags, TypeKind};
 
@@ -78,10 +78,11 @@ fn root_target(argument: usize, declared: Ty, key: &SpecializationKey) -> Result
         word_in_quad: (root.is_row && root.ty.has_quads()).then_some(0),
         next_level: has_inner_steps.then_some(InnerLevel { argument, level: 0 }),
         is_found: false,
+        addresses: root.addresses,
     };
     let shares_source = key.roots.iter().filter(|other| other.source == root.source).count() > 1;
     let is_aliased = place.is_atomic && shares_source;
-    Ok(HandleTarget { argument, place, traits, is_aliased, origin: ListOrigin::Vec })
+    Ok(HandleTarget { argument, place, traits, is_aliased, origin: ListOrigin::Vec, header: None })
 }
 
 impl<'a> AddressEmitter<'a> {
@@ -144,20 +145,30 @@ impl<'a> AddressEmitter<'a> {
             }
             Move::Step(Step::Field(position)) => {
                 self.check_variant(position);
+                let kind = self.target.place.ty().kind();
                 self.enter_field(position);
                 self.finish_step();
+                if matches!(kind, TypeKind::Record(record) if record.kind == RecordKind::Map) {
+                    self.target.origin = ListOrigin::Map;
+                }
             }
             Move::Step(Step::Index(())) => {
                 // A list is open already, but a vector or a matrix is not.
                 self.open_list();
                 let is_in_range = "(index < len) | (site == usm_CHECKED_BEFORE)";
                 self.check(is_in_range, FaultCause::Index, "index", "len");
-                self.enter_element(WgslExpr::primary("index"));
-                self.was_indexed = true;
+                match self.target.traits.addresses.take() {
+                    Some(addresses) => self.enter_gathered(addresses),
+                    None => {
+                        self.enter_element(WgslExpr::primary("index"));
+                        self.was_indexed = true;
+                    }
+                }
                 self.take_inner_level();
                 self.finish_step();
             }
             Move::Step(Step::Range(())) => self.slice(),
+            Move::Visited { segment, part } => self.enter_visited(segment, part),
             Move::Found => self.target.traits.is_found = true,
             Move::BareTag | Move::Argument(_) => {}
         }
@@ -272,7 +283,38 @@ impl<'a> AddressEmitter<'a> {
         self.check(fits, FaultCause::Slice, "index", "len");
         let [start, count, by] = ["index", "select(0u, count, ok)", "by"].map(WgslExpr::primary);
         self.target.origin = ListOrigin::Slice;
-        self.writer.slice(&start, count, &by, self.target.place.is_narrow());
+        let is_narrow = self.target.place.is_narrow() && self.target.traits.addresses.is_none();
+        self.writer.slice(&start, count, &by, is_narrow);
+    }
+
+    /// Goes to the element whose address is number `index` of a list of them. One that `select` found to be out
+    /// of range has had its fault, and is invalid.
+    fn enter_gathered(&mut self, addresses: usize) {
+        let load = self.memory.function(addresses, WordAccess::Load);
+        self.line("at += index * step;");
+        if self.target.place.is_narrow() {
+            self.line(&format!("first = {load}(at + 1u);"));
+        }
+        self.line(&format!("at = {load}(at); ok &= at != {NO_ADDRESS}u;"));
+        self.target.place.is_list = false;
+    }
+
+    /// Goes to the address `index`, which is that of a [visited part](crate::schema::Plan::visited_parts).
+    fn enter_visited(&mut self, segment: SegmentId, part: usize) {
+        let mut place = Place::row(self.target.place.plan, segment);
+        place.enter_part(part);
+        let table = place.table();
+        let traits = TargetTraits {
+            columns: table.columnar.then_some(table.ty),
+            cached: None,
+            word_in_quad: (place.is_row && table.ty.has_quads()).then_some(0),
+            ..self.target.traits
+        };
+        let is_aliased = place.plan.root.reaches(TypeFlags::SHARED);
+        let origin = ListOrigin::Vec;
+        self.target =
+            HandleTarget { place, traits, is_aliased, origin, header: None, ..self.target };
+        self.line("at = index; first = 0u;");
     }
 
     /// Goes on to what the source sees: it never holds a pointer, a transparent struct, an array or a
@@ -335,6 +377,10 @@ impl<'a> AddressEmitter<'a> {
 
     /// Sets `first` and `len` from the list's header at `at`.
     fn load_list_header(&mut self) {
+        if self.key.log.is_some() {
+            self.target.header = Some(self.target.place.clone());
+            self.line("header = at;");
+        }
         let first = self.structure(0);
         let len = self.structure(1);
         let load = format!("first = {first}; len = {len};");
@@ -371,7 +417,10 @@ impl<'a> AddressEmitter<'a> {
 
     /// Brings the target's traits up to date with its place, which `step` has moved.
     fn track(&mut self, step: &AddressStep<WgslExpr>) {
-        let HandleTarget { place, traits, is_aliased, origin, .. } = &mut self.target;
+        let HandleTarget { place, traits, is_aliased, origin, header, .. } = &mut self.target;
+        if matches!(step, AddressStep::Index { .. } | AddressStep::Range { .. }) {
+            *header = None;
+        }
         *origin = match *step {
             AddressStep::Array { len: WgslExpr::Constant(len), .. } => ListOrigin::Array(len),
             _ => ListOrigin::Vec,

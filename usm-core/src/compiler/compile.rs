@@ -40,7 +40,7 @@ impl Program {
             if first.analysis.probes.is_empty() {
                 return Ok(first);
             }
-            let types = emit::infer(&first, &SpecializationKey::of_whole_boxes(&first.arguments)?)?;
+            let types = emit::infer(&first, &first.usual_key()?)?;
             Self::analyzed(first.source, &items, first.arguments, goal, first.target, Some(&types))
         })
     }
@@ -75,6 +75,14 @@ impl Program {
         })
     }
 
+    /// The key of a call with numbers by value, and a whole box for each other argument.
+    pub fn usual_key(&self) -> Result<SpecializationKey> {
+        let mut key = SpecializationKey::of_whole_boxes(&self.arguments)?;
+        key.visited = self.visited_type().map(|_| key.add_source());
+        key.log = self.edits_lists().then(|| key.add_source());
+        Ok(key)
+    }
+
     /// Generates and validates the WGSL for arguments that are laid out as `key` says.
     pub fn lower(&self, key: &SpecializationKey) -> Result<Lowered> {
         with_deep_stack(|| emit::emit(self, key))
@@ -101,7 +109,7 @@ pub(crate) fn for_any_device(
 
 /// The WGSL that a large run of a kernel on whole boxes would use.
 pub(crate) fn lower_for_whole_boxes(program: &Program) -> Result<String> {
-    let mut key = SpecializationKey::of_whole_boxes(&program.arguments)?;
+    let mut key = program.usual_key()?;
     let lowered = program.lower(&key)?;
     if !lowered.may_prepass {
         return Ok(lowered.wgsl);

@@ -14,7 +14,7 @@ use super::plain::PlainId;
 use super::syntax::TextRange;
 use super::types::PathType;
 use crate::path::StepKind;
-use crate::schema::NumberType;
+use crate::schema::{NumberType, SegmentId};
 
 /// Stands for the handles that one variable or expression may hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,12 +35,22 @@ impl FlowNode {
 pub(super) enum Move {
     /// Opens the argument at this position. It starts from no handle.
     Argument(usize),
+    /// From the first argument to a value that `run_each` visits, which is a part of this segment's rows.
+    Visited { segment: SegmentId, part: usize },
     /// A step of a path. An index applies to a vector or a matrix too, and a range is the `slice` built-in.
     Step(StepKind),
     /// From an enum that has no payloads to its tag, which is a number that a kernel may store to.
     BareTag,
     /// From the result of `find`, a list of one element or none, to an `Option`.
     Found,
+}
+
+/// A change to a list, which takes effect when the run ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ListEdit {
+    Push(PlainId),
+    Remove,
+    Clear,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +68,7 @@ pub(super) enum Action {
     /// Of a whole record, or of a number that a `Value` holds as words.
     LoadValue(PlainId),
     StoreValue(PlainId),
+    Edit(ListEdit),
     /// An atomic built-in, by name.
     Atomic(&'static str, NumberType),
     /// A function that calls other operations. This is its text, from the parameters on.

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use crate::path::Place;
-use crate::schema::{PartLayout, Ty};
+use crate::schema::{PartLayout, TableId, Ty};
 use crate::units::ByteOffset;
 
 #[derive(Clone)]
@@ -22,11 +22,15 @@ pub(super) struct HandleTarget {
     pub is_aliased: bool,
     /// Where it came from, if it is a list.
     pub origin: ListOrigin,
+    /// For a list with a header, in a kernel that edits: where that lies.
+    pub header: Option<Place>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum ListOrigin {
     Vec,
+    /// The keys or the values of a map.
+    Map,
     /// With its length.
     Array(u32),
     Slice,
@@ -48,6 +52,9 @@ pub(super) struct TargetTraits {
     pub next_level: Option<InnerLevel>,
     /// Whether it is the result of `find`: a list of one element or none, which acts as an `Option`.
     pub is_found: bool,
+    /// For a list whose registers count in a list of [addresses](crate::path::ArgumentRoot::addresses): the
+    /// source of those.
+    pub addresses: Option<usize>,
 }
 
 /// A word of the root's row of an argument.
@@ -76,6 +83,8 @@ pub(super) struct CodeKey {
     row_of: Option<Ty>,
     is_atomic: bool,
     traits: TargetTraits,
+    /// The argument and the table that a list's header lies in, and its position in the row.
+    header: Option<(usize, TableId, ByteOffset)>,
 }
 
 /// Tells targets apart: by their code, and by what a store through them changes or is refused for.
@@ -92,6 +101,7 @@ pub(super) struct TargetKey {
     is_fixed: bool,
     is_aliased: bool,
     origin: ListOrigin,
+    header: Option<*const PartLayout>,
 }
 
 impl HandleTarget {
@@ -107,6 +117,7 @@ impl HandleTarget {
             row_of: self.row_of(),
             is_atomic: self.place.is_atomic,
             traits: self.traits,
+            header: self.header.as_ref().map(|it| (self.argument, it.table_id(), it.bytes.start)),
         }
     }
 
@@ -119,6 +130,7 @@ impl HandleTarget {
             is_fixed: self.place.is_fixed,
             is_aliased: self.is_aliased,
             origin: self.origin,
+            header: self.header.as_ref().map(|header| std::ptr::from_ref(header.layout)),
         }
     }
 }

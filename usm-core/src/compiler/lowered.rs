@@ -1,6 +1,7 @@
 //! The compiler's result: plain WGSL, and what the host must bind and fill in to run it.
 
-use crate::schema::{Column, Ty};
+use super::edit_log::{LogParameter, LogPlan};
+use crate::schema::{Column, TableId, Ty};
 
 /// The rounds of a test loop, the canary, which shows whether a driver has cut a thread's loops short.
 /// It has this many because compilers peel off the first few.
@@ -16,6 +17,8 @@ pub(crate) struct Lowered {
     pub writes: Vec<Writes>,
     /// For each argument, every column that the kernel may touch.
     pub reads: Vec<Vec<Column>>,
+    /// What it may write to its log, if it edits lists.
+    pub log: LogPlan,
     /// Whether a bounds [pre-pass](super::prepass) is sound, and could pay.
     pub may_prepass: bool,
     /// The stages that use each of usm's bindings, by its number.
@@ -49,13 +52,14 @@ pub(crate) enum Uniform {
     Tile(usize),
     /// The number of workgroups of this dispatch along an axis.
     Groups(usize),
-    /// The number of rows that `run_ragged` visits, and of their elements.
+    /// The number of rows that `run_ragged` visits.
     RaggedRows,
-    RaggedElements,
-    /// The base 2 logarithm of the elements in a block, whose first row a table gives.
-    RaggedBlock,
-    /// The number of elements that each thread visits.
-    RaggedRepeats,
+    Log(LogParameter),
+    /// The address, in the log, of a bit for each row of one of an argument's tables, which `remove` sets.
+    RemovedRows {
+        argument: usize,
+        table: TableId,
+    },
     /// [`CANARY_ROUNDS`], as a value that the driver's compiler cannot know.
     Canary,
     /// A word of an argument: of its value, or of its registers and operands, as
@@ -119,4 +123,8 @@ pub(crate) struct Writes {
     pub columns: Vec<Column>,
     /// Whether it may change the variant of an enum with payloads, or of an `Option`.
     pub stores_variants: bool,
+    /// The first operation that edits a list.
+    pub first_edit: Option<usize>,
+    /// The headers of the lists that it may edit, and all the rows beneath those.
+    pub edited: Vec<Column>,
 }

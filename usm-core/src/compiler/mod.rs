@@ -30,13 +30,14 @@
 //! 5. [`validate`] has naga check the result, and [`explain`] rewords naga's errors for the user.
 //!
 //! A check that fails while a kernel runs is a [`fault`]. It reaches the host in the run's [`report`], as do
-//! the values of a [`format`](mod@format) that is printed.
+//! the values of a [`format`](mod@format) that is printed. A `push`, `remove` or `clear` goes to the run's [`edit_log`].
 
 mod address_emitter;
 mod analysis;
 mod compile;
 mod diagnostic;
 mod driver_limits;
+pub(crate) mod edit_log;
 mod edits;
 mod emit;
 mod explain;
@@ -66,7 +67,6 @@ pub(crate) use compile::{for_any_device, lower_for_whole_boxes, with_deep_stack}
 pub(crate) use lowered::*;
 pub(crate) use program::Program;
 pub(crate) use reduction::Reduction;
-pub(crate) use report::FaultSite;
 pub(crate) use source::{HostConstant, SourceText};
 pub use target::Optimisations;
 pub(crate) use target::{CompileGoal, EntryKind, Target};

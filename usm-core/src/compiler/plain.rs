@@ -12,11 +12,14 @@
 //!
 //! Some numbers are *encoded*, so that they act as they do in a box. A narrow one is cut to its width
 //! when it is stored, and a `usize` keeps both of its words.
+//!
+//! What `push` takes may also have *blanks*: lists that are empty, and optional pointers that are `None`. A blank
+//! is a record with no fields, and is stored as zeros.
 
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
-use crate::schema::{NumberType, RecordKind, Scalar, Ty, TypeFlags, TypeKind};
+use crate::schema::{NumberType, RecordKind, RecordType, Scalar, Ty, TypeFlags, TypeKind};
 
 /// The words of the largest value, counting every variant of its enums. The time that a driver takes to
 /// compile a copy grows faster than its size.
@@ -39,6 +42,17 @@ pub(super) struct PlainRecord {
     pub kind: RecordKind,
     pub spelling: String,
     pub fields: Vec<PlainField>,
+    pub blank: Option<Blank>,
+}
+
+/// What a part that is not plain is, in a new element.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Blank {
+    /// A list, a string or a map.
+    Empty,
+    None,
+    /// A pointer that is not optional. No value has one, so it is only in variants that cannot be made.
+    Pointer,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -112,30 +126,63 @@ impl PlainTypes {
         if let Some(known) = self.of_rust.get(&ty) {
             return known.clone();
         }
-        let found = if ty.is_plain() { self.describe(ty) } else { Err(what_it_holds(ty)) };
+        let found =
+            if ty.is_plain() { self.describe(ty, Self::of) } else { Err(what_it_holds(ty)) };
         self.of_rust.insert(ty, found.clone());
         found
     }
 
-    fn describe(&mut self, ty: Ty) -> MaybePlain {
+    /// The value of a new element of this type, with a blank for each list and pointer.
+    pub fn of_element(&mut self, ty: Ty) -> MaybePlain {
+        let ty = ty.bare();
+        if ty.is_plain() {
+            return self.of(ty);
+        }
+        let is_option = |record: &RecordType| record.kind == RecordKind::Option;
+        let (blank, spelling) = match ty.kind() {
+            _ if ty.is(TypeFlags::SKIPS) => return Err("has a `skip` field".into()),
+            _ if ty.is(TypeFlags::TRANSPARENT) => return self.of_element(ty.parts()[0]),
+            TypeKind::Link(_) => (Blank::Pointer, "pointer".into()),
+            // Its rows would be shared with whatever else is at row 0.
+            TypeKind::List(_) if ty.is(TypeFlags::BORROWED) => (Blank::Pointer, "pointer".into()),
+            TypeKind::List(_) => (Blank::Empty, ty.spelling()),
+            TypeKind::Record(record) if record.kind == RecordKind::Map => {
+                (Blank::Empty, ty.spelling())
+            }
+            TypeKind::Record(record)
+                if is_option(record)
+                    && self.of_element(ty.parts()[0]).is_ok_and(|it| self.has_pointer(it)) =>
+            {
+                (Blank::None, ty.spelling())
+            }
+            _ => return self.describe(ty, Self::of_element),
+        };
+        let (kind, fields, blank) = (RecordKind::Struct, Vec::new(), Some(blank));
+        Ok(self.intern(PlainType::Record(PlainRecord { kind, spelling, fields, blank }), 1))
+    }
+
+    /// `part` describes its parts.
+    fn describe(&mut self, ty: Ty, part: fn(&mut Self, Ty) -> MaybePlain) -> MaybePlain {
         let described = match (ty.number(), ty.kind()) {
             (Some(number), _) => PlainType::Number(number),
             (_, TypeKind::Record(record)) if record.kind == RecordKind::Option => {
-                let value = self.of(record.fields[0].ty)?;
+                let value = part(self, record.fields[0].ty)?;
                 return self.option(value);
             }
             (_, TypeKind::Record(record)) => {
                 let fields = record.fields.iter();
-                let fields = fields.map(|it| Ok(PlainField { name: it.name, ty: self.of(it.ty)? }));
+                let fields =
+                    fields.map(|it| Ok(PlainField { name: it.name, ty: part(self, it.ty)? }));
                 let fields = fields.collect::<Result<_, String>>()?;
                 PlainType::Record(PlainRecord {
                     kind: record.kind,
                     spelling: ty.spelling(),
                     fields,
+                    blank: None,
                 })
             }
             (_, TypeKind::Array(element, len)) => {
-                PlainType::Array(self.of(*element)?, u32::try_from(*len).unwrap_or(u32::MAX))
+                PlainType::Array(part(self, *element)?, u32::try_from(*len).unwrap_or(u32::MAX))
             }
             _ => return Err(what_it_holds(ty)),
         };
@@ -151,6 +198,7 @@ impl PlainTypes {
             kind: RecordKind::Option,
             spelling: format!("Option<{}>", self.spelling(value)),
             fields: vec![PlainField { name: "value", ty: value }],
+            blank: None,
         }))
     }
 
@@ -176,11 +224,19 @@ impl PlainTypes {
         })
     }
 
-    /// Whether a Rust type is plain, and has these very parts. Two with one spelling may not.
+    /// Whether a Rust type has these very parts, and is plain but for the blanks. Two with one spelling may not.
     pub fn describes(&self, id: PlainId, ty: Ty) -> bool {
-        let own = ty.in_kernels();
-        ty.is_plain()
+        let own = ty.bare();
+        if own.is(TypeFlags::TRANSPARENT) {
+            return !own.is(TypeFlags::SKIPS) && self.describes(id, own.parts()[0]);
+        }
+        !own.is(TypeFlags::SKIPS)
             && match (&self[id], own.kind()) {
+                (PlainType::Record(PlainRecord { blank: Some(blank), spelling, .. }), kind) => {
+                    *blank == Blank::Pointer
+                        || !matches!(kind, TypeKind::Link(_) | TypeKind::Array(..))
+                            && own.spelling() == *spelling
+                }
                 (PlainType::Number(number), _) => own.number() == Some(*number),
                 (&PlainType::Array(element, len), &TypeKind::Array(own_element, own_len)) => {
                     len as usize == own_len && self.describes(element, own_element)
@@ -278,6 +334,18 @@ impl PlainTypes {
                     record.fields.iter().any(|it| self.any_part(it.ty, test))
                 }
             }
+    }
+
+    pub fn has_blanks(&self, id: PlainId) -> bool {
+        self.any_part(id, &|ty| matches!(ty, PlainType::Record(record) if record.blank.is_some()))
+    }
+
+    /// Whether it, or some variant in it, would need a pointer.
+    pub fn has_pointer(&self, id: PlainId) -> bool {
+        self.any_part(
+            id,
+            &|ty| matches!(ty, PlainType::Record(it) if it.blank == Some(Blank::Pointer)),
+        )
     }
 
     /// Whether its tag selects a payload, and so may not be assigned by itself.

@@ -39,6 +39,16 @@ impl Program {
         !self.is_own && self.analysis.has_variables
     }
 
+    /// Whether it may `push`, `remove` or `clear`.
+    pub fn edits_lists(&self) -> bool {
+        self.analysis.edits_lists
+    }
+
+    /// The spelling of the type that the function takes in place of an index, if `run_each` starts it.
+    pub fn visited_type(&self) -> Option<&str> {
+        self.analysis.visited.as_deref()
+    }
+
     pub fn has_barriers(&self) -> bool {
         self.analysis.has_barriers
     }

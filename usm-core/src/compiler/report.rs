@@ -9,6 +9,8 @@
 //! A report starts as zeros. The first thread to set [`REPORTED`] writes the fault, and a thread that prints
 //! takes the next line by adding to the count.
 
+use std::fmt;
+
 use super::fault::{FaultCause, SITE_FACTOR};
 use super::format::MAX_FORMAT_WORDS;
 use super::program::Program;
@@ -35,6 +37,13 @@ pub(crate) struct FaultSite {
     pub line: u32,
     /// Its text, on one line.
     pub path: String,
+}
+
+impl fmt::Display for FaultSite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, line, path } = self;
+        write!(f, "line {line}{}{file}, in `{path}`", if file.is_empty() { "" } else { " of " })
+    }
 }
 
 impl Program {

@@ -22,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::address_emitter::AddressEmitter;
 use super::diagnostic::{self, RawDiagnostic};
 use super::emit::ShaderMemory;
-use super::graph::{Action, FlowEdge, FlowGraph, FlowNode, Move, Operation};
+use super::graph::{Action, FlowEdge, FlowGraph, FlowNode, ListEdit, Move, Operation};
 use super::handle_target::{HandleTarget, ListOrigin, TargetKey};
 use super::program::Program;
 use crate::Result;
@@ -265,7 +265,7 @@ fn check_value(program: &Program, operation: &Operation, target: &HandleTarget) 
                 if ty.is_plain() { "has other parts than" } else { "is not plain, and so is no" };
             format!("this may be a `{}`, which {problem} `{}`", ty.rust(), plain.name(id))
         }
-        (Action::RequireArray(len), ListOrigin::Vec) => {
+        (Action::RequireArray(len), ListOrigin::Vec | ListOrigin::Map) => {
             format!(
                 "this may be a list, which is not plain, and not an array of {len}; go element by element"
             )
@@ -273,9 +273,29 @@ fn check_value(program: &Program, operation: &Operation, target: &HandleTarget) 
         (&Action::RequireArray(len), ListOrigin::Array(own)) if own != len => {
             format!("this may be an array of {len} or one of {own}; go element by element")
         }
+        (&Action::Edit(edit), _) if let Some(why) = why_not_editable(target) => {
+            let verb = if let ListEdit::Push(_) = edit { "grow" } else { "shrink" };
+            format!("this list cannot {verb}: {why}")
+        }
+        (&Action::Edit(ListEdit::Push(id)), _) if !plain.describes(id, target.place.table().ty) => {
+            let (list, value) = (target.place.table().ty.rust(), plain.name(id));
+            format!("this may be a list of `{list}`, which cannot take a `{value}`")
+        }
         _ => return Ok(()),
     };
     Err(diagnostic::error(&program.source, vec![RawDiagnostic::new(operation.span, message)]))
+}
+
+/// Why a kernel cannot change the length of a list, if it cannot.
+fn why_not_editable(list: &HandleTarget) -> Option<String> {
+    match (list.origin, &list.header) {
+        (ListOrigin::Array(_), _) => Some("it may be an array".into()),
+        (ListOrigin::Slice, _) => {
+            Some("it may be a `slice`; edit the list that it is a part of".into())
+        }
+        (ListOrigin::Map, _) => Some("it may belong to a map".into()),
+        (ListOrigin::Vec, header) => header.as_ref()?.why_not_resizable(),
+    }
 }
 
 /// Refuses a field whose type is not the one that the source was checked with.

@@ -70,8 +70,21 @@ impl CompileGoal<'_> {
 pub(crate) enum EntryKind {
     /// By `run`, once for each index. The index has this many dimensions, from 1 to 3.
     Run(u32),
+    /// By `run_each`, once for each value of a type.
+    Each,
     /// A `@compute` function, dispatched in workgroups.
     Compute,
     /// A `@vertex` or `@fragment` function.
     Render,
+}
+
+impl EntryKind {
+    /// The axes of the threads, if usm writes the entry point itself.
+    pub(super) fn axes(self) -> Option<u32> {
+        match self {
+            Self::Run(axes) => Some(axes),
+            Self::Each => Some(1),
+            Self::Compute | Self::Render => None,
+        }
+    }
 }

@@ -148,6 +148,9 @@ pub(super) fn saturate(number: usize) -> u32 {
     number.try_into().unwrap_or(u32::MAX)
 }
 
+/// Stands for an element that is not there. No word has this address.
+pub(crate) const NO_ADDRESS: u32 = u32::MAX;
+
 /// The most operands that a step has.
 const OPERANDS: usize = 5;
 

@@ -35,7 +35,7 @@ mod step;
 mod view_path;
 mod wgsl;
 
-pub(crate) use address::{AddressStep, Bounds, Machine, Packing, Register, Word};
+pub(crate) use address::{AddressStep, Bounds, Machine, NO_ADDRESS, Packing, Register, Word};
 pub(crate) use cursor::{Cursor, Stop};
 pub(crate) use place::{Navigator, Place};
 pub(crate) use route::{Level, Route, RouteStep, Router};

@@ -15,7 +15,9 @@ use std::ops::Range;
 
 use super::address::{AddressStep, Bounds, Packing, Word, saturate};
 use super::step::Step;
-use crate::schema::{Column, PartLayout, Plan, SegmentId, Table, TableId, Ty, TypeFlags, TypeKind};
+use crate::schema::{
+    Column, PartLayout, Plan, RecordType, SegmentId, Table, TableId, Ty, TypeFlags, TypeKind,
+};
 use crate::units::ByteOffset;
 
 /// What the types say of the part that a path has reached. It holds no address.
@@ -85,6 +87,53 @@ impl Place {
     /// Whether the part is all that an `Rc`, an `Arc` or a reference points to.
     pub fn is_shared_pointee(&self) -> bool {
         self.is_row && self.is_pointee && self.is_shared
+    }
+
+    /// Why the list whose header this is cannot gain or lose elements, if it cannot.
+    pub fn why_not_resizable(&self) -> Option<String> {
+        let why = if self.is_fixed {
+            "it is a map's key"
+        } else if self.layout.shared || self.is_raw {
+            "it is a shared, borrowed or C slice"
+        } else if self.layout.pinned {
+            "raw pointers may point into it"
+        } else {
+            return self.ty().parts()[0].why_not_movable();
+        };
+        Some(why.into())
+    }
+
+    /// Goes from a whole row to its part number `n`, counting the row and then all parts in order. It takes no
+    /// address step, so the caller must have the address.
+    pub fn enter_part(&mut self, mut n: usize) {
+        while n > 0 {
+            n -= 1;
+            let mut position = 0;
+            while let Some(rest) = n.checked_sub(self.layout.parts[position].count()) {
+                (n, position) = (rest, position + 1);
+            }
+            match self.ty().kind() {
+                TypeKind::Record(record) => self.move_to_field(record, position),
+                _ => self.move_to_element(),
+            }
+        }
+    }
+
+    fn move_to_field(&mut self, record: &RecordType, position: usize) {
+        let (field, layout) = (&record.fields[position], &self.layout.parts[position]);
+        self.bytes = self.bytes_of(layout.offset..layout.offset + layout.bytes);
+        self.layout = layout;
+        self.is_row = false;
+        self.is_fixed |= field.fixed;
+        self.is_atomic |= field.is_atomic();
+        self.is_raw = field.ty.is(TypeFlags::RAW);
+    }
+
+    /// From an array.
+    fn move_to_element(&mut self) {
+        self.layout = &self.layout.parts[0];
+        self.is_row = false;
+        self.in_array = true;
     }
 
     /// The distance from one row of the table to the next, as the `step` register counts it.
@@ -197,24 +246,16 @@ pub(crate) trait Navigator {
     fn enter_field(&mut self, position: usize) {
         let place = self.place();
         let TypeKind::Record(record) = place.ty().kind() else { return };
-        let field = &record.fields[position];
-        let layout = &place.layout.parts[position];
-        place.bytes = place.bytes_of(layout.offset..layout.offset + layout.bytes);
-        place.layout = layout;
-        place.is_row = false;
-        place.is_fixed |= field.fixed;
-        place.is_atomic |= field.is_atomic();
-        place.is_raw = field.ty.is(TypeFlags::RAW);
+        place.move_to_field(record, position);
+        let layout = place.layout;
         let distance = self.distance(layout.offset.word());
         self.push(AddressStep::Field { distance, byte: layout.offset.byte_in_word().into() });
     }
 
     fn enter_array(&mut self, len: usize) {
         let place = self.place();
-        place.layout = &place.layout.parts[0];
+        place.move_to_element();
         place.is_list = true;
-        place.is_row = false;
-        place.in_array = true;
         let words = (!place.is_narrow()).then_some(place.layout.bytes / 4);
         let stride = words.map_or_else(|| 1.into(), |words| self.distance(words));
         self.push(AddressStep::Array { len: saturate(len).into(), stride });

@@ -57,6 +57,11 @@ pub(crate) struct Route {
     pub levels: Vec<Level>,
     /// Whether two elements may lead to the same part, through a shared pointer.
     pub may_repeat: bool,
+    /// For a path that starts at a list of addresses: the steps that it takes within that list. If they end on
+    /// one address, the first level starts there.
+    pub slot_steps: Vec<RouteStep>,
+    /// Whether they end on a list, so that the first level has no steps of its own.
+    pub gathers_elements: bool,
 }
 
 /// Builds a [`Route`].
@@ -68,21 +73,35 @@ pub(crate) struct Router<'a> {
     level: Level,
     /// The step of the path that is being taken.
     origin: Step,
+    /// Whether the path is still within a list of addresses.
+    is_in_slots: bool,
 }
 
 impl<'a> Router<'a> {
     /// Follows `path`. `has_uniform_rows` says whether a table holds lists of one length that follow
-    /// each other.
+    /// each other. The path starts at the root, or else at a list of the addresses of `gathered` elements, which
+    /// comes with whether those may repeat.
     pub fn new(
         tables: &'a Tables,
         has_uniform_rows: &'a dyn Fn(TableId) -> bool,
         path: &ViewPath,
+        gathered: Option<(&Place, bool)>,
     ) -> Self {
+        let (start, may_repeat) = gathered.map_or_else(
+            || (Place::row(tables.plan, SegmentId::ROOT), false),
+            |(elements, may_repeat)| (elements.clone(), may_repeat),
+        );
         let mut router = Self {
             tables,
             has_uniform_rows,
-            route: Route { levels: Vec::new(), may_repeat: false },
-            level: Level::starting_at(Place::row(tables.plan, SegmentId::ROOT)),
+            route: Route {
+                levels: Vec::new(),
+                may_repeat,
+                slot_steps: Vec::new(),
+                gathers_elements: false,
+            },
+            level: Level::starting_at(start),
+            is_in_slots: gathered.is_some(),
             origin: Step::Index(0),
         };
         for (depth, steps) in path.levels().into_iter().enumerate() {
@@ -101,7 +120,8 @@ impl<'a> Router<'a> {
     /// into `lists` of them in all or only numbers are left. A path that has no range and ends on a list
     /// goes into that one in any case.
     pub fn enter_lists(mut self, lists: usize) -> Self {
-        if self.route.levels.is_empty() && matches!(self.place().ty().kind(), TypeKind::List(_)) {
+        let is_list = matches!(self.place().ty().kind(), TypeKind::List(_));
+        if self.is_in_slots || self.route.levels.is_empty() && is_list {
             self.enter_each_element();
         }
         while self.route.levels.len() < lists && self.place().ty().reaches(TypeFlags::LINKED) {
@@ -129,6 +149,9 @@ impl<'a> Router<'a> {
             Step::Index(index) => Step::Index(saturate(index)),
             Step::Range(span) => Step::Range(Bounds::of(span)),
         };
+        if self.is_in_slots {
+            return self.take_among_slots(step);
+        }
         self.level.can_fail |= match step {
             Step::Field(_) => false,
             Step::Index(_) => true,
@@ -136,6 +159,19 @@ impl<'a> Router<'a> {
         };
         self.level.path.push(step);
         self.take(step);
+    }
+
+    /// An address has a word to itself, whatever it is the address of.
+    fn take_among_slots(&mut self, step: Step<usize, u32, Bounds>) {
+        let step = match step {
+            Step::Field(_) => return,
+            Step::Range(bounds) => AddressStep::Range { bounds, is_narrow: false },
+            Step::Index(index) => {
+                (self.is_in_slots, self.level.place.is_list) = (false, false);
+                AddressStep::Index { index, packing: None }
+            }
+        };
+        self.route.slot_steps.push(RouteStep { step, origin: self.origin, is_uniform: true });
     }
 
     /// The position of a field of the place. rustc has checked that it is there.
@@ -146,6 +182,7 @@ impl<'a> Router<'a> {
 
     /// Ends the level on a list, and starts the next.
     fn enter_each_element(&mut self) {
+        self.route.gathers_elements |= std::mem::take(&mut self.is_in_slots);
         self.open_list();
         self.level.pitch = self.pitch();
         let mut element = self.level.place.clone();

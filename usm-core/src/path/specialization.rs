@@ -29,6 +29,10 @@ pub(crate) struct SpecializationKey {
     pub roots: SmallVec<[ArgumentRoot; 4]>,
     /// The memories that they lie in. Views of one box share one.
     pub sources: SmallVec<[MemorySource; 4]>,
+    /// The source that lists the values which `run_each` visits.
+    pub visited: Option<usize>,
+    /// The source that takes the kernel's edits of lists.
+    pub log: Option<usize>,
     /// Whether `run_ragged` starts it. The last source then lists where each row ends.
     pub ragged: bool,
     /// How the function's results are combined, if they are. The source after those of the arguments then
@@ -82,6 +86,9 @@ pub(crate) struct ArgumentRoot {
     pub is_row: bool,
     /// Whether it belongs to the shape, and so is read-only.
     pub is_fixed: bool,
+    /// For a list that `select` or `flatten` has made: the source that holds the address of each element. The
+    /// list's registers then count in that.
+    pub addresses: Option<usize>,
     /// The levels of a view's path after the first, less an empty last one. The kernel takes one after
     /// each index. Their operands follow the words of [`kind`](Self::kind), in order.
     pub inner: SmallVec<[SmallVec<[StepKind; 2]>; 1]>,
@@ -117,6 +124,7 @@ impl ArgumentRoot {
             columns: is_columnar.then_some(ty),
             is_row: true,
             is_fixed: false,
+            addresses: None,
             inner: SmallVec::new(),
         }
     }
@@ -146,6 +154,12 @@ impl SpecializationKey {
             });
         }
         Ok(key)
+    }
+
+    /// Adds a source of one window, and gives its position.
+    pub fn add_source(&mut self) -> usize {
+        self.sources.push(MemorySource::ONE_WINDOW);
+        self.sources.len() - 1
     }
 
     /// The one key of a `Shader`, which serves whole boxes and most views.

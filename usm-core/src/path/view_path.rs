@@ -10,6 +10,8 @@
 //! .view(at![[4]])                         .rows [1..] [3..] [4] [2..]  |
 //! ```
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::step::{Step, Steps};
@@ -22,6 +24,17 @@ pub(crate) struct ViewPath {
     steps: Steps,
     /// Where in `steps` each earlier view ended.
     ends: SmallVec<[usize; 2]>,
+    start: Option<Arc<GatheredStart>>,
+}
+
+/// A start at a list that `select` or `flatten` has made of another view, and not at the root.
+#[derive(PartialEq, Eq, Hash)]
+struct GatheredStart {
+    view: ViewPath,
+    /// The call's name.
+    call: &'static str,
+    /// The levels of that view which the list stands for.
+    levels: usize,
 }
 
 impl ViewPath {
@@ -35,8 +48,15 @@ impl ViewPath {
         path
     }
 
+    /// The path that starts at the list which `call` makes of this view's first `levels`.
+    pub fn gathered(&self, call: &'static str, levels: usize) -> Self {
+        let start = GatheredStart { view: self.clone(), call, levels };
+        Self { start: Some(start.into()), ..Self::default() }
+    }
+
+    /// Whether it is that of a whole box.
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty()
+        self.steps.is_empty() && self.start.is_none()
     }
 
     /// The number of steps.
@@ -46,9 +66,15 @@ impl ViewPath {
 
     /// The steps of each level. There is at least one, which may be empty.
     pub fn levels(&self) -> Vec<Steps> {
-        let mut levels = vec![Steps::new()];
+        let mut levels = self.levels_at_start();
         self.views().for_each(|steps| append(&mut levels, steps));
         levels
+    }
+
+    fn levels_at_start(&self) -> Vec<Steps> {
+        let inherited =
+            self.start.iter().flat_map(|start| start.view.levels().into_iter().skip(start.levels));
+        std::iter::once(Steps::new()).chain(inherited).collect()
     }
 
     /// The earlier views that need a bounds check of their own, first to last.
@@ -56,7 +82,7 @@ impl ViewPath {
     /// Those are the ones with a step after a range, which can fail on an element that a later view
     /// leaves out. Any other error of an earlier view is this path's too.
     pub fn earlier_views_to_check(&self) -> Vec<Self> {
-        let mut levels = vec![Steps::new()];
+        let mut levels = self.levels_at_start();
         let mut views = Vec::new();
         for (view, (steps, &end)) in self.views().zip(&self.ends).enumerate() {
             append(&mut levels, steps);
@@ -64,6 +90,7 @@ impl ViewPath {
                 views.push(Self {
                     steps: Steps::from_slice(&self.steps[..end]),
                     ends: SmallVec::from_slice(&self.ends[..view]),
+                    start: self.start.clone(),
                 });
             }
         }
@@ -85,7 +112,11 @@ impl ViewPath {
     /// The path as messages show it, between backticks.
     pub fn text(&self, root: Ty) -> String {
         let views = self.views().map(|steps| steps.iter().map(Step::to_string).collect());
-        format!("{root}{}", views.collect::<Vec<String>>().join("`, then `"))
+        let start = self
+            .start
+            .as_ref()
+            .map_or(root.to_string(), |it| format!("{}.{}()", it.view.text(root), it.call));
+        format!("{start}{}", views.collect::<Vec<String>>().join("`, then `"))
     }
 }
 

@@ -11,7 +11,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::address::{AddressStep, Machine, Packing, Register, Word};
+use super::address::{AddressStep, Machine, NO_ADDRESS, Packing, Register, Word};
 
 /// An expression of type `u32`. Constants are folded, which keeps the generated code short.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -196,6 +196,7 @@ pub(crate) fn interpreter() -> String {
     format!(
         "struct Cursor {{ at: u32, first: u32, len: u32, step: u32, fits: bool }}
 const STEP_WORDS = {words}u;
+const NO_ADDRESS = {NO_ADDRESS}u;
 fn element(c: Cursor, index: u32) -> Cursor {{ {begin}\n{element} {end} }}
 fn narrow_element(c: Cursor, index: u32, shift: u32, pitch: u32) -> Cursor {{ {begin}\n{narrow_element} {end} }}
 fn follow(c: Cursor, data: Vec<u32>, table: Vec<u32>, start: u32, count: u32) -> Cursor {{

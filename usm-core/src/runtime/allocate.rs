@@ -23,8 +23,6 @@ use crate::{Error, Result};
 const SUBMIT_AT_DROPPED_BYTES: u64 = 4 << 20;
 /// While such batches hold more than this, the allocation also waits for them, though never for the latest.
 const MAX_PENDING_FREE_BYTES: u64 = 32 << 20;
-/// A workspace of up to this many words is kept for the next call.
-const MAX_KEPT_WORKSPACE_WORDS: u64 = 8 << 20;
 
 impl Context {
     /// New storage of zeros, for usm's own tables. `what` starts the error's text if it is too large.
@@ -76,21 +74,6 @@ impl Context {
         self.allocate(words, || "the view selects too much".into())
     }
 
-    /// Storage of at least this many words, whose contents last only to the end of one [`Work`], whatever its
-    /// size. So a loop of calls that each need one allocates nothing.
-    pub fn workspace(&self, words: u64) -> Result<Storage> {
-        if words <= MAX_INLINE_WORDS as u64 || words > MAX_KEPT_WORKSPACE_WORDS {
-            return self.temporary(words);
-        }
-        if let Some(kept) = self.workspace.lock().as_ref().filter(|it| u64::from(it.words) >= words)
-        {
-            return Ok(kept.clone());
-        }
-        let new = self.temporary(words)?;
-        *self.workspace.lock() = Some(new.clone());
-        Ok(new)
-    }
-
     /// Copies a grid from the first words of `from`, for a later run of the same `work`.
     pub fn indirect_grid(&self, work: &mut Work, from: &Storage) -> Result<IndirectGrid> {
         let mut kept = self.indirect_buffer.lock();
@@ -105,7 +88,7 @@ impl Context {
 
     /// Frees the memory of dropped boxes, after waiting for any work on them, and all idle buffers.
     pub fn trim(&self) {
-        *self.workspace.lock() = None;
+        drop(take(&mut *self.workspaces.lock()));
         let dropped_bytes = self.windows.dropped_bytes.swap(0, Ordering::Relaxed);
         let pending_frees = take(&mut *self.pending_frees.lock());
         // An error here means that the device is lost, which the next call reports.

@@ -1,6 +1,6 @@
 //! What all the boxes and kernels of one `Gpu` share, and the ways to hand it work.
 //!
-//! Its other methods are in [`allocate`](super::allocate), [`wait`](super::wait),
+//! Its other methods are in [`allocate`](super::allocate), [`workspace`](super::workspace), [`wait`](super::wait),
 //! [`record`](super::record) and [`transfer`](super::transfer).
 
 use std::collections::VecDeque;
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::capabilities::{self, Sizes};
-use super::driver::{Buffer, CAN_BLOCK, Driver};
+use super::driver::{Buffer, Driver};
 use super::faults::{BoxId, RunInfo};
 use super::pipeline::{CompiledKernel, OwnKernelKey};
 use super::profile::Tally;
@@ -21,6 +21,7 @@ use super::storage::{AccessPattern, Storage, WindowRegistry};
 use super::submission::Submission;
 use super::watch::FaultSlot;
 use super::work::{MAX_INLINE_WORDS, Work};
+use super::workspace::Workspaces;
 use crate::compiler::{Optimisations, Program, Target};
 use crate::{Error, Result};
 
@@ -48,24 +49,22 @@ pub(crate) struct Context {
     /// What kernels are compiled for.
     pub target: Target,
     pub sizes: Sizes,
+    /// Whether the device is the host's own cores.
+    pub is_software: bool,
     pub counters: Counters,
     own_kernels: Mutex<FxHashMap<OwnKernelKey, Arc<CompiledKernel>>>,
 
     pub(super) queue: Mutex<Queue>,
     /// A copy of the queue's last retired batch, for reading without its lock. It may lag behind.
     pub(super) last_retired: AtomicU64,
-    /// Whether to busy-poll before sleeping. Off for software adapters, where polling takes CPU time
-    /// from the driver.
-    pub(super) busy_polls: bool,
-    /// Held by the one thread that is doing so.
+    /// Held by the one thread that is busy-polling.
     pub(super) polling: Mutex<()>,
 
     pub(super) windows: Arc<WindowRegistry>,
     pub(super) staging: Arc<StagingPool>,
     /// Serves for every small [temporary](Self::temporary).
     pub(super) scratch: Storage,
-    /// The same for a larger [workspace](Self::workspace).
-    pub(super) workspace: Mutex<Option<Storage>>,
+    pub(super) workspaces: Mutex<Workspaces>,
     /// See [`super::indirect`]. It is made on first use, since not every device can have one.
     pub(super) indirect_buffer: Mutex<Option<Buffer>>,
     /// Oldest first.
@@ -95,11 +94,11 @@ impl Context {
             own_kernels: Mutex::default(),
             queue: Queue::new(&driver, joins_copies)?.into(),
             last_retired: AtomicU64::default(),
-            busy_polls: CAN_BLOCK && !is_software,
+            is_software,
             polling: Mutex::default(),
             staging: StagingPool::new(&driver),
             scratch,
-            workspace: Mutex::default(),
+            workspaces: Mutex::default(),
             indirect_buffer: Mutex::default(),
             pending_frees: Mutex::default(),
             driver,

@@ -59,6 +59,15 @@ fn this_thread() -> Weak<()> {
     ALIVE.try_with(Arc::downgrade).unwrap_or_default()
 }
 
+/// What the host takes from a run's report. A run that repeats another must not say the same again.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Reported {
+    #[default]
+    All,
+    Faults,
+    Nothing,
+}
+
 /// What is needed to report a fault of a run, and to pass faults on through it.
 #[derive(Clone)]
 pub(crate) struct RunInfo {
@@ -67,7 +76,8 @@ pub(crate) struct RunInfo {
     thread: Weak<()>,
     boxes: SmallVec<[WeakBoxId; 4]>,
     /// Bit `n` is set if the run may write `boxes[n]`.
-    written_mask: u32,
+    written_mask: u64,
+    pub reported: Reported,
 }
 
 impl RunInfo {
@@ -78,9 +88,10 @@ impl RunInfo {
             thread: this_thread(),
             boxes: SmallVec::new(),
             written_mask: 0,
+            reported: Reported::All,
         };
         for (id, is_written) in boxes {
-            run.written_mask |= u32::from(is_written) << run.boxes.len();
+            run.written_mask |= u64::from(is_written) << run.boxes.len();
             run.boxes.push(Arc::downgrade(id));
         }
         run
@@ -188,7 +199,8 @@ pub(crate) struct FaultLog {
 impl FaultLog {
     /// Logs the fault in a run's report, if that holds one.
     pub fn add(&mut self, run: &RunInfo, words: &[u32], batch: u64) {
-        if words[0] & REPORTED == 0 || self.faults.iter().any(|old| old.absorbs(run, words)) {
+        let is_new = words[0] & REPORTED != 0 && run.reported != Reported::Nothing;
+        if !is_new || self.faults.iter().any(|old| old.absorbs(run, words)) {
             return;
         }
         if self.faults.len() >= MAX_FAULTS

@@ -26,7 +26,7 @@
 //! | To understand | Read |
 //! |---|---|
 //! | the device, its limits and its errors | [`open`], [`capabilities`], [`driver`], [`opengl`] |
-//! | memory | [`storage`], [`staging`], [`allocate`], [`dedicated`] |
+//! | memory | [`storage`], [`staging`], [`allocate`], [`workspace`], [`dedicated`] |
 //! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`], [`indirect`] |
 //! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`], [`wait`] |
 //! | uploads and downloads | [`transfer`] |
@@ -88,11 +88,12 @@ mod transfer;
 mod wait;
 mod watch;
 mod work;
+mod workspace;
 
 pub use capabilities::Capabilities;
 pub(crate) use context::Context;
 pub(crate) use driver::{CAN_BLOCK, may_block};
-pub(crate) use faults::{BoxId, RunInfo};
+pub(crate) use faults::{BoxId, Reported, RunInfo};
 pub(crate) use footprint::{Footprint, ShortCopy};
 pub(crate) use indirect::{GRID_WORDS, IndirectGrid};
 pub(crate) use pipeline::{CompiledKernel, Module, OwnKernelKey, Pipeline};

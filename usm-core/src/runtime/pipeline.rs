@@ -148,7 +148,7 @@ pub(crate) struct OwnKernelKey {
     /// The kernel's function.
     pub name: &'static str,
     /// The name and value of each constant that its source leaves open.
-    pub constants: SmallVec<[(&'static str, u32); 4]>,
+    pub constants: SmallVec<[(&'static str, u32); 5]>,
 }
 
 /// A checked program, with the pipelines that have been built for it so far.

@@ -228,6 +228,11 @@ impl Storage {
         Arc::ptr_eq(&self.windows[0], &other.windows[0])
     }
 
+    /// Whether nothing else holds any of it, the application included.
+    pub(super) fn is_unique(&self) -> bool {
+        self.windows.iter().all(|window| Arc::strong_count(window) == 1) && !self.is_lent()
+    }
+
     /// Whether the application's commands may yet use it. If so, it must not be reused for another value.
     pub fn is_lent(&self) -> bool {
         self.windows.iter().any(|window| window.is_lent())

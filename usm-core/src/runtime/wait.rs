@@ -93,7 +93,8 @@ impl Context {
 
     /// As [`block_until_retired`](Self::block_until_retired), when the host has nothing else to do: it polls before it sleeps.
     pub(super) fn wait_for_result(&self, submission: &Submission) -> Result<()> {
-        if self.busy_polls {
+        // Polling would take time from a software driver.
+        if CAN_BLOCK && !self.is_software {
             let start = Instant::now();
             while !self.is_known_retired(submission) && start.elapsed() < BUSY_POLL_TIME {
                 // Many threads that polled at once would keep wgpu's locks from one that has work to submit.

@@ -22,7 +22,7 @@
 //! | Where is each table in memory? | [`Tables`], in `region.rs` | the row counts of one value |
 //!
 //! The first three are computed once and kept for the life of the process. So are the variants of a plan
-//! that leave some fields out, in `projection.rs`.
+//! that leave some fields out, in `projection.rs`. `sites.rs` lists the parts of a row for the device to visit.
 
 mod ids;
 mod number;
@@ -33,6 +33,7 @@ mod region;
 mod row;
 mod row_builder;
 mod scalar;
+mod sites;
 mod spelling;
 mod ty;
 
@@ -45,5 +46,6 @@ pub use region::Location;
 pub(crate) use region::{Region, Tables};
 pub(crate) use row::{Niche, RowLayout};
 pub use scalar::Scalar;
+pub(crate) use sites::{RowSites, Site};
 pub use ty::{Field, Registry, Ty, TypeInfo};
 pub(crate) use ty::{RecordKind, RecordType, TypeFlags, TypeKind};

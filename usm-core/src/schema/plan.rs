@@ -87,6 +87,27 @@ impl Plan {
         rows.iter().zip(&self.tables).map(padded).collect()
     }
 
+    /// The size of this many rows of each table.
+    pub fn bytes_of(&self, rows: &PerTable<u64>) -> u64 {
+        let bytes = |(rows, table): (&u64, &Table)| rows.saturating_mul(table.bytes.into());
+        rows.iter().zip(&self.tables).map(bytes).fold(0, u64::saturating_add)
+    }
+
+    /// The layout of a table's rows, in one of its segments. All lead to the same tables.
+    pub fn row_layout(&self, table: TableId) -> &PartLayout {
+        let segment = self.segments.iter().find(|segment| segment.table == table);
+        &segment.expect("a table is made for a segment").layout
+    }
+
+    /// The tables that a table's rows lead to, at any depth.
+    pub fn tables_beneath(&self, table: TableId) -> Vec<TableId> {
+        let segments = self.segments_beneath(self.row_layout(table));
+        let mut tables: Vec<_> = segments.into_iter().map(|id| self.segments[id].table).collect();
+        tables.sort_unstable();
+        tables.dedup();
+        tables
+    }
+
     /// The segment that a list or link leads to.
     #[inline]
     pub fn target(&self, layout: &PartLayout) -> &Segment {

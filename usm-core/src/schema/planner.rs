@@ -30,6 +30,13 @@ const MAX_SEGMENTS: usize = 256;
 /// A row of more words is not split into columns, since a kernel would walk too many at once.
 const MAX_COLUMNS: u64 = 256;
 
+impl Plan {
+    /// Whether it has so many segments that lists of different fields may lie in one.
+    pub fn shares_segments(&self) -> bool {
+        self.segments.len() >= MAX_SEGMENTS
+    }
+}
+
 impl Ty {
     /// The tables of a value of this type, or why the type is too large to have any.
     pub(crate) fn plan(self) -> Result<&'static Plan> {

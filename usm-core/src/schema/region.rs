@@ -11,7 +11,7 @@
 //! columnar      x0 x1 x2 y0 y1 y2       stride 1, pitch 3
 //! ```
 
-use super::{PartLayout, PerTable, Plan, Table};
+use super::{Column, PartLayout, PerTable, Plan, RowRange, SegmentId, Table};
 use crate::Result;
 use crate::error::Limit;
 use crate::units::{ByteOffset, RowIndex, WordAddress, WordRange};
@@ -197,6 +197,33 @@ impl Tables {
             let targets = new.extents(RowIndex::ZERO, old.rows).map(|extent| extent.start);
             old.extents(RowIndex::ZERO, old.rows).zip(targets)
         })
+    }
+
+    /// All the rows of a segment's table.
+    pub fn all_rows(&self, segment: SegmentId) -> RowRange {
+        let table = self.plan.segments[segment].table;
+        RowRange { table, first: RowIndex::ZERO, len: self.regions[table].rows }
+    }
+
+    /// The words that hold these columns, in order and disjoint, if each segment has the rows that `rows_of` gives.
+    pub fn words_of(
+        &self,
+        columns: &[Column],
+        rows_of: impl Fn(SegmentId) -> RowRange,
+    ) -> Vec<WordRange> {
+        let mut ranges = Vec::new();
+        for column in columns {
+            let rows = rows_of(column.segment);
+            let region = self.regions[rows.table];
+            let words = column.start.word()..column.end.0.div_ceil(4);
+            for (word, extent) in (0..).zip(region.extents(rows.first, rows.len)) {
+                if !region.columnar || words.contains(&word) {
+                    ranges.push(extent);
+                }
+            }
+        }
+        WordRange::merge(&mut ranges);
+        ranges
     }
 
     /// The words of each column, or of each whole table whose rows lie side by side.

@@ -347,6 +347,26 @@ impl Ty {
         !self.reaches(TypeFlags::LINKED | TypeFlags::SKIPS)
     }
 
+    /// Why values of it cannot be added to a list, taken from one or moved within one, if they cannot.
+    pub(crate) fn why_not_movable(self) -> Option<String> {
+        let why = if self.reaches(TypeFlags::SKIPS) {
+            "has a `skip` field, which stays on the host"
+        } else if self.reaches(TypeFlags::BORROWED) {
+            "holds borrowed data, which a download cannot move"
+        } else {
+            return None;
+        };
+        Some(format!("`{}` {why}", self.rust()))
+    }
+
+    /// Whether it reaches a cell behind a shared pointer, or a `Weak`. A write-back updates those in place, and
+    /// so finds them by their position.
+    pub(crate) fn has_shared_cells(self) -> bool {
+        let is_shared_cell = |ty: &Self| ty.is(TypeFlags::SHARED) && ty.reaches(TypeFlags::MUTABLE);
+        self.reaches(TypeFlags::WEAK)
+            || self.reaches(TypeFlags::MUTABLE) && self.reachable().iter().any(is_shared_cell)
+    }
+
     /// Whether it is a std atomic, or lists of them.
     pub(crate) fn holds_atomics(self) -> bool {
         let is_record = matches!(self.kind(), TypeKind::Record(_));

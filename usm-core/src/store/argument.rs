@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::binding::{ArgumentWords, written_through};
+use super::binding::{ArgumentBinding, ArgumentWords, written_through};
+use super::call::Call;
 use super::path_cache::ResolvedPath;
 use super::raw_box::RawBox;
 use super::raw_view::RawView;
-use crate::compiler::{FaultSite, Lowered, Program, Writes};
-use crate::schema::Ty;
+use crate::compiler::{Lowered, Program, Writes};
+use crate::schema::{Column, Ty};
 use crate::{Error, Result};
 
 pub(crate) enum PreparedArgument<'a> {
@@ -16,6 +17,8 @@ pub(crate) enum PreparedArgument<'a> {
     Inline { ty: Ty, words: ArgumentWords },
     /// A box that was on the device already, or a view of one.
     InPlace { raw_box: &'a RawBox, view: Option<Arc<ResolvedPath>> },
+    /// A box whose lists the kernel edits.
+    Edited(&'a mut RawBox),
     /// A value that was uploaded for this call.
     Uploaded(Box<RawBox>),
     /// The same, to be written back afterwards.
@@ -23,29 +26,73 @@ pub(crate) enum PreparedArgument<'a> {
 }
 
 impl PreparedArgument<'_> {
-    /// The box, and the part of it that is meant, even if that is all of it.
-    pub(super) async fn resolved(&self) -> Result<(&RawBox, Arc<ResolvedPath>)> {
-        let raw_box = match self {
-            Self::InPlace { raw_box, view: Some(view) } => return Ok((raw_box, view.clone())),
-            Self::InPlace { raw_box, view: None } => raw_box,
-            Self::Uploaded(raw_box) | Self::Borrowed(raw_box) => &**raw_box,
-            Self::Inline { ty, .. } => {
-                return Err(Error::usage(format!("this `{ty}` is in no box")));
-            }
-        };
-        Ok((raw_box, RawView::whole(raw_box).resolve().await?))
+    pub(super) fn raw_box(&self) -> Option<&RawBox> {
+        match self {
+            Self::Inline { .. } => None,
+            Self::InPlace { raw_box, .. } => Some(raw_box),
+            Self::Edited(raw_box) => Some(raw_box),
+            Self::Uploaded(raw_box) | Self::Borrowed(raw_box) => Some(raw_box),
+        }
     }
 
-    /// Tells its box what a kernel may store through it.
-    pub(super) fn note_written(&self, writes: &Writes) {
+    /// Where in its box it starts, unless it is all of that.
+    pub(super) fn binding(&self) -> Option<&ArgumentBinding> {
+        let Self::InPlace { view, .. } = self else { return None };
+        view.as_ref()?.binding.as_ref()
+    }
+
+    /// The box, if all of it is meant.
+    pub(super) fn whole_box(&self) -> Option<&RawBox> {
+        self.raw_box().filter(|_| self.binding().is_none())
+    }
+
+    /// The box, if the call may change its shape.
+    pub(super) fn exclusive_box(&mut self) -> Option<&mut RawBox> {
         match self {
-            Self::InPlace { raw_box, view: Some(view) } if view.binding.is_some() => {
-                let place = &view.route.levels[0].place;
-                raw_box.note_written(|| written_through(place, &writes.columns));
+            Self::Edited(raw_box) => Some(raw_box),
+            Self::Borrowed(raw_box) => Some(raw_box),
+            _ => None,
+        }
+    }
+
+    /// The box, and the part of it that is meant, even if that is all of it.
+    pub(super) async fn resolved(&self) -> Result<(&RawBox, Arc<ResolvedPath>)> {
+        match (self, self.raw_box()) {
+            (Self::InPlace { raw_box, view: Some(view) }, _) => Ok((raw_box, view.clone())),
+            (_, Some(raw_box)) => Ok((raw_box, RawView::whole(raw_box).resolve().await?)),
+            (_, None) => Err(Error::usage("a value in the uniforms is in no box")),
+        }
+    }
+
+    /// The columns of its box that a kernel may store to through it.
+    pub(super) fn written_columns(&self, writes: &Writes) -> Vec<Column> {
+        match self {
+            Self::InPlace { view: Some(view), .. } if view.binding.is_some() => {
+                written_through(&view.route.levels[0].place, &writes.columns)
             }
-            Self::InPlace { raw_box, .. } => raw_box.note_written(|| writes.columns.clone()),
-            Self::Borrowed(raw_box) => raw_box.note_written(|| writes.columns.clone()),
-            Self::Inline { .. } | Self::Uploaded(_) => {}
+            _ => writes.columns.clone(),
+        }
+    }
+
+    /// Tells its box of those.
+    pub(super) fn note_written(&self, writes: &Writes) {
+        if let Some(raw_box) = self.raw_box() {
+            raw_box.note_written(|| self.written_columns(writes));
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn add_argument(&mut self, argument: &'a PreparedArgument<'_>) {
+        if let PreparedArgument::Inline { ty, words } = argument {
+            self.add_inline(*ty, words);
+        } else if let Some(raw_box) = argument.raw_box() {
+            self.add_box(raw_box, argument.binding());
+        }
+        if let PreparedArgument::InPlace { view: Some(view), .. } = argument
+            && let Some(addresses) = &view.addresses
+        {
+            self.gather_last_argument(addresses);
         }
     }
 }
@@ -53,7 +100,7 @@ impl PreparedArgument<'_> {
 /// Tells the boxes whose variants a call may change. The call must have joined the batch or been lent them.
 pub(super) fn note_variant_stores(lowered: &Lowered, arguments: &[PreparedArgument<'_>]) {
     for (argument, writes) in arguments.iter().zip(&lowered.writes) {
-        if let PreparedArgument::InPlace { raw_box, .. } = argument
+        if let Some(raw_box) = argument.raw_box()
             && writes.stores_variants
         {
             raw_box.variant_stores.fetch_add(1, Ordering::Relaxed);
@@ -71,13 +118,12 @@ pub(super) fn refuse_lost_stores(
         if let PreparedArgument::Inline { .. } | PreparedArgument::Uploaded(_) = argument
             && let Some(store) = writes.first_store
         {
-            let FaultSite { file, line, path } = program.site(store);
-            let of_file = if file.is_empty() { String::new() } else { format!(" of {file}") };
             return Err(Error::usage(format!(
-                "`{}` stores through `{}` at line {line}{of_file}, in `{path}`, but that argument is only \
+                "`{}` stores through `{}` at {}, but that argument is only \
                  sent, so the result would be lost; pass it as `&mut`, or in a `DeviceBox`",
                 program.name,
-                program.parameter(n)
+                program.parameter(n),
+                program.site(store)
             )));
         }
     }

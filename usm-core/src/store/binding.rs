@@ -41,7 +41,7 @@ impl ArgumentBinding {
         {
             inner = before;
         }
-        let adjacent = place.is_row && head.step == place.row_stride();
+        let adjacent = place.is_row && head.step == place.row_stride() && !route.gathers_elements;
         let root = ArgumentRoot {
             source: 0,
             kind: if place.is_list { RootKind::List { adjacent } } else { RootKind::Part },
@@ -49,6 +49,7 @@ impl ArgumentBinding {
             columns: place.table().columnar.then_some(place.table().ty),
             is_row: place.is_row,
             is_fixed: place.is_fixed,
+            addresses: None,
             inner: inner.iter().map(|level| level.path.iter().map(Step::kind).collect()).collect(),
         };
         let mut words = ArgumentWords::from_slice(&[head.at.0, head.first, head.len, head.step]);

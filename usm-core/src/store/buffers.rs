@@ -5,8 +5,9 @@ use std::slice;
 use wgpu::BufferUsages;
 
 use super::kernels::movers;
+use super::raw_box::RawBox;
 use super::raw_view::RawView;
-use super::selection::SelectedWords;
+use super::selection::{SelectedWords, Selection};
 use crate::runtime::{Storage, Work};
 use crate::schema::{Ty, TypeKind};
 use crate::units::{WordAddress, WordRange};
@@ -32,7 +33,7 @@ impl RawView<'_> {
             movers::gather(&mut work, raw_box, slice::from_ref(&from), &packed)?;
             work.copy_out(&packed, WordRange::first(from.packed_len() as u32), buffer, offset / 4);
         }
-        raw_box.context.record(encoder, work, [&raw_box.storage])
+        raw_box.context.record(encoder, work, lent(raw_box, &from))
     }
 
     /// The reverse of [`copy_to_buffer`](Self::copy_to_buffer).
@@ -55,13 +56,19 @@ impl RawView<'_> {
             work.copy_in(buffer, offset / 4, &packed, WordRange::first(all.packed_len() as u32));
             movers::scatter(&mut work, raw_box, &to, &packed, WordAddress::ZERO)?;
         }
-        raw_box.context.record(encoder, work, [&raw_box.storage])
+        raw_box.context.record(encoder, work, lent(raw_box, &all))
     }
 
     /// Not a temporary, which is shared: the application may submit these commands at any time.
     fn allocate_packed(&self, selected: &SelectedWords) -> Result<Storage> {
         self.raw_box.context.allocate(selected.packed_len(), || "the view selects too much".into())
     }
+}
+
+/// The memory that commands on these words use.
+fn lent<'a>(raw_box: &'a RawBox, selected: &'a SelectedWords) -> impl Iterator<Item = &'a Storage> {
+    let Selection { addresses, on_device, .. } = &*selected.selection;
+    addresses.iter().map(|it| &it.storage).chain(on_device.get()).chain([&raw_box.storage])
 }
 
 fn check_buffer(

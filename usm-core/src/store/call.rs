@@ -11,18 +11,20 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::binding::{ArgumentBinding, ArgumentWords, TableSubstitute};
 use super::path_cache::RowEnds;
 use super::raw_box::RawBox;
+use super::selection::Addresses;
 use crate::Result;
 use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Uniform, prepass};
-use crate::host::describe;
+use crate::host::{DeviceDeep, describe};
 use crate::path::{ArgumentRoot, MemorySource, Reduce, RootKind, SpecializationKey};
 use crate::runtime::grid::Grid;
 use crate::runtime::{
-    BoxId, IndirectGrid, Pipeline, Run, RunInfo, ShortCopy, Storage, Window, Work,
+    BoxId, IndirectGrid, Pipeline, Reported, Run, RunInfo, ShortCopy, Storage, Window, Work,
 };
 use crate::schema::{TableId, Ty};
 use crate::units::WordAddress;
@@ -39,13 +41,6 @@ struct BoundSource<'a> {
     alias_of: Option<usize>,
 }
 
-/// The rows of a `run_ragged`.
-pub(super) struct RaggedLaunch {
-    pub ends: Arc<RowEnds>,
-    /// The number of elements that each thread visits.
-    pub repeats: u32,
-}
-
 struct BoundArgument {
     words: ArgumentWords,
     pitch: u32,
@@ -58,15 +53,20 @@ pub(super) struct Call<'a> {
     arguments: SmallVec<[BoundArgument; 4]>,
     /// The box that one of usm's own kernels works on as plain words. A fault marks it.
     pub subject: Option<&'a RawBox>,
-    /// The box that the run's results will be reduced into.
-    results: Option<&'a RawBox>,
-    /// The box that holds the run's count, and the grid for it, if only the device knows that.
-    pub device_count: Option<(&'a RawBox, IndirectGrid)>,
+    /// Whatever else a fault passes to the run from, and is marked by the run's own.
+    pub also_reads: SmallVec<[&'a BoxId; 1]>,
+    /// The same for what the run's results go to.
+    pub also_writes: Option<&'a BoxId>,
+    /// The grid, if only the device knows the count, and the box that holds that.
+    pub indirect: Option<IndirectGrid>,
+    pub count_box: Option<&'a RawBox>,
+    pub log_uniforms: &'a [(Uniform, u32)],
+    pub reported: Reported,
     /// What the run does, if it is a short copy that the batch may join to others.
     pub short_copy: Option<ShortCopy>,
     /// Where a shader reports its faults. A kernel's place is chosen later, when it joins a batch.
     pub fault_word: u32,
-    ragged: Option<&'a RaggedLaunch>,
+    ragged_rows: u32,
 }
 
 impl<'a> Call<'a> {
@@ -80,6 +80,11 @@ impl<'a> Call<'a> {
         self.add(source, ArgumentBinding::new(root, ArgumentWords::from_slice(words), 1));
     }
 
+    /// The same for a value whose words on the host are its row.
+    pub fn add_plain<T: DeviceDeep + Pod>(&mut self, value: &T) {
+        self.add_inline(describe::<T>(), bytemuck::cast_slice(std::slice::from_ref(value)));
+    }
+
     /// Adds a box, or the part of it that `binding` names.
     pub fn add_box(&mut self, raw_box: &'a RawBox, binding: Option<&ArgumentBinding>) {
         let source = self.source_of(&raw_box.storage, raw_box.tables.words, Some(raw_box));
@@ -91,18 +96,39 @@ impl<'a> Call<'a> {
         self.add(source, binding);
     }
 
+    /// Makes the argument that was added last count in a list of `addresses`.
+    pub fn gather_last_argument(&mut self, addresses: &'a Addresses) {
+        let source = self.add_source(&addresses.storage, addresses.words);
+        self.also_reads.push(&addresses.id);
+        if let Some(root) = self.key.roots.last_mut() {
+            root.addresses = Some(source);
+        }
+    }
+
     /// Adds the first `words` of a storage, as a `Vec<u32>`.
     pub fn add_words(&mut self, storage: &'a Storage, words: u32) {
-        let source = self.source_of(storage, words, None);
+        self.add_list((storage, words), words, true);
+    }
+
+    /// Adds a `Vec<u32>` that serves only to check indices against `len`. Each element is a storage's first word.
+    pub fn add_bound(&mut self, words: (&'a Storage, u32), len: u32) {
+        self.add_list(words, len, false);
+    }
+
+    fn add_list(&mut self, (storage, words): (&'a Storage, u32), len: u32, adjacent: bool) {
+        let source = self.add_source(storage, words);
         let root = ArgumentRoot {
-            kind: RootKind::List { adjacent: true },
+            kind: RootKind::List { adjacent },
             is_row: false,
             ..ArgumentRoot::whole(source, describe::<u32>(), false)
         };
-        self.add(
-            source,
-            ArgumentBinding::new(root, ArgumentWords::from_slice(&[0, 0, words, 1]), 1),
-        );
+        let registers = ArgumentWords::from_slice(&[0, 0, len, adjacent.into()]);
+        self.add(source, ArgumentBinding::new(root, registers, 1));
+    }
+
+    /// Binds the first `words` of a storage that is no argument, and gives its source.
+    pub fn add_source(&mut self, storage: &'a Storage, words: u32) -> usize {
+        self.source_of(storage, words, None)
     }
 
     /// Makes the kernel leave partial results in the first `words` of a storage. It must follow the arguments.
@@ -115,15 +141,15 @@ impl<'a> Call<'a> {
     ) {
         self.source_of(partials, words, None);
         self.key.reduce = Some(reduce);
-        self.results = Some(results);
+        self.also_writes = Some(&results.id);
     }
 
     /// Makes the kernel's index a position in ragged rows.
-    pub fn set_ragged(&mut self, ragged: &'a RaggedLaunch) {
-        let ends = &ragged.ends.storage;
-        self.source_of(ends, ends.words, None);
+    pub fn set_ragged(&mut self, ends: &'a RowEnds) {
+        self.add_source(&ends.storage, ends.words);
+        self.also_reads.extend(&ends.selected);
         self.key.ragged = true;
-        self.ragged = Some(ragged);
+        self.ragged_rows = ends.rows;
     }
 
     /// The source for the first `words` of a storage. Arguments in one box share one, except in a shader.
@@ -157,12 +183,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn storages(&self) -> impl Iterator<Item = &'a Storage> {
-        let count = self.count_box().map(|raw_box| &raw_box.storage);
+        let count = self.count_box.map(|raw_box| &raw_box.storage);
         self.sources.iter().filter_map(|source| source.storage).chain(count)
-    }
-
-    fn count_box(&self) -> Option<&'a RawBox> {
-        self.device_count.as_ref().map(|(raw_box, _)| *raw_box)
     }
 
     /// Makes sure that a buffer which a shader may write is bound only once, since back ends forbid more
@@ -191,15 +213,22 @@ impl<'a> Call<'a> {
     /// The boxes of the run, each with whether the run may write it.
     fn boxes(&self, lowered: &Lowered) -> impl Iterator<Item = (&'a BoxId, bool)> {
         let sources = self.sources.iter().enumerate();
+        let is_written = |source: usize| {
+            let mut arguments = self.key.roots.iter().zip(&lowered.writes);
+            lowered.writes_to(source)
+                || arguments.any(|(root, it)| root.source == source && it.first_edit.is_some())
+        };
         let boxes =
-            sources.filter_map(|(n, source)| Some((&source.raw_box?.id, lowered.writes_to(n))));
-        let results = self.results.map(|raw_box| (&raw_box.id, true));
-        let read = self.subject.into_iter().chain(self.count_box());
-        boxes.chain(read.map(|raw_box| (&raw_box.id, false))).chain(results)
+            sources.filter_map(move |(n, source)| Some((&source.raw_box?.id, is_written(n))));
+        let read = self.subject.into_iter().chain(self.count_box).map(|raw_box| &raw_box.id);
+        let read = read.chain(self.also_reads.iter().copied());
+        boxes.chain(read.map(|id| (id, false))).chain(self.also_writes.map(|id| (id, true)))
     }
 
     pub fn run_info(&self, program: &Arc<Program>, lowered: &Lowered) -> RunInfo {
-        RunInfo::new(program, self.boxes(lowered))
+        let mut info = RunInfo::new(program, self.boxes(lowered));
+        info.reported = self.reported;
+        info
     }
 
     /// The buffer of each of the storage bindings.
@@ -242,10 +271,10 @@ impl<'a> Call<'a> {
             Uniform::Offset(axis) => grid.offset[axis],
             Uniform::Tile(axis) => grid.tile[axis],
             Uniform::Groups(axis) => grid.groups[axis],
-            Uniform::RaggedRows => self.ragged?.ends.rows,
-            Uniform::RaggedElements => self.ragged?.ends.total,
-            Uniform::RaggedBlock => self.ragged?.ends.block_shift,
-            Uniform::RaggedRepeats => self.ragged?.repeats,
+            Uniform::RaggedRows => self.ragged_rows,
+            Uniform::Log(_) | Uniform::RemovedRows { .. } => {
+                self.log_uniforms.iter().find(|(own, _)| *own == uniform)?.1
+            }
             Uniform::Canary => CANARY_ROUNDS,
             Uniform::Argument { argument, word } => *self.arguments[argument].words.get(word)?,
             Uniform::RootWord { argument, word } => {
@@ -292,7 +321,7 @@ impl<'a> Call<'a> {
                 windows: self.windows(lowered),
                 uniforms: self.uniforms(lowered, grid),
                 groups: grid.groups,
-                indirect: self.device_count.as_ref().map(|(_, grid)| grid.clone()),
+                indirect: self.indirect.clone(),
                 is_last: n + 1 == grids.len(),
                 info: self.run_info(program, lowered),
                 short_copy: self.short_copy.clone().map(Box::new),

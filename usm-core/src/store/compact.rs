@@ -1,49 +1,94 @@
-//! Dropping the rows of a box that nothing leads to. The box is downloaded, renumbered as a `read` of all of
-//! it would be, and uploaded again.
+//! Dropping the rows of a box that nothing leads to, on the device.
+//!
+//! The [live rows](LiveRows) of each table close up, in order, in new memory. A link's new row is the number of
+//! live rows before its old one, so lists stay whole and what was shared stays shared.
 
-use super::allocator::RowAllocator;
-use super::path_cache::PathCache;
+use super::kernels::{EncodedSites, Moved, RowMover, TableMemory};
+use super::mirror::MirrorUse;
+use super::path_cache::LiveRows;
 use super::raw_box::RawBox;
-use super::resolver::Resolver;
 use super::send::allocate;
-use super::shape_cache::ShapeRecorder;
-use crate::Result;
-use crate::host::Image;
-use crate::runtime::{CAN_BLOCK, Uploader};
-use crate::schema::{Tables, TypeFlags};
+use super::shape_cache::ShapeCache;
+use crate::runtime::{CAN_BLOCK, Download, Fetch, Work};
 use crate::units::{RowIndex, WordAddress};
+use crate::{Error, Result};
+
+/// A box has too much room if it is more than this many tenths of its live size. A compacted one has up to 15.
+const MAX_TENTHS: u64 = 18;
+/// Such a box shrinks once this many edits in a row have removed elements, so that one which empties and fills by
+/// turns keeps its room.
+const PATIENCE: u32 = 8;
+/// A box of up to this many words never shrinks.
+const MIN_WORDS: u32 = 32;
 
 impl RawBox {
-    /// Whether compacting is possible, and might free more than this many words. It is not where a raw link
-    /// may lead into the middle of a list, since renumbering would give that link a row of its own.
+    /// Whether compacting is possible, and might free more than this many words. It is not for a value that serves
+    /// one call, which may lack the links that its kernel does not follow.
     pub(super) fn may_gain_by_compacting(&self, words: u32) -> bool {
-        CAN_BLOCK
-            && self.allocator.may_waste(&self.tables, words)
-            && !self.ty().reaches(TypeFlags::RAW)
+        let is_partial =
+            self.mirror.as_ref().is_some_and(|it| it.lock().usage == MirrorUse::OneCall);
+        CAN_BLOCK && !is_partial && self.allocator.may_waste(&self.tables, words)
+    }
+
+    /// Compacts the box after an edit, if it is time to.
+    pub(super) async fn reclaim(&mut self, has_grown: bool, has_removed: bool) -> Result<()> {
+        let words = self.tables.words;
+        let is_sparse = words > MIN_WORDS
+            && 10 * u64::from(words) > MAX_TENTHS * self.allocator.live_words(self.plan());
+        let allocator = &mut self.allocator;
+        allocator.sparse_edits =
+            if is_sparse { allocator.sparse_edits + u32::from(has_removed) } else { 0 };
+        let is_due = has_grown && (is_sparse || allocator.may_have_leaked)
+            || allocator.sparse_edits >= PATIENCE;
+        if is_due && self.may_gain_by_compacting(0) { self.try_compact().await } else { Ok(()) }
+    }
+
+    /// Compacts the box if there is memory to do so. The value is the same either way.
+    pub(super) async fn try_compact(&mut self) -> Result<()> {
+        self.allocator.sparse_edits = 0;
+        match self.compact().await {
+            Err(Error::OutOfMemory { .. } | Error::TooLarge { .. }) => Ok(()),
+            result => result,
+        }
     }
 
     pub(super) async fn compact(&mut self) -> Result<()> {
-        let plan = self.plan();
-        let words = self.download_ranges(vec![self.all_words()])?.to_vec().await?;
-        let image = Image::new(self.tables.clone(), words, self.may_be_invalid());
-        let paths = PathCache::default();
-        let mut resolver = Resolver::of_parts(&self.tables, &self.shape, &paths, Some(image));
-        let subtree = resolver.whole_box().await?;
-        let rows = subtree.with_values(&resolver.words(&subtree.values()).await?);
-        drop(resolver);
+        let (context, plan) = (&self.context, self.plan());
+        let live = LiveRows::of(self).await?;
+        let counts = live.count(self).await?;
+        let roomy = counts
+            .iter_enumerated()
+            .map(|(table, rows)| rows + 3 * self.allocator.headroom(plan, table, &counts));
+        let tables = self.tables_for(&roomy.collect()).or_else(|_| self.tables_for(&counts))?;
+        let storage = allocate(context, &tables)?;
 
-        let counts = plan.padded(&subtree.counts);
-        let tables = Tables::new(plan, &counts)?;
-        let recorder = ShapeRecorder::new(&tables);
-        for (table, rows) in rows.tables.iter_enumerated() {
-            recorder.record(table, RowIndex::ZERO, rows);
+        let mut work = Work::default();
+        for (table, region) in self.tables.regions.iter_enumerated() {
+            let source = TableMemory::of(&self.storage, &self.tables, table);
+            let copy = TableMemory::of(&storage, &tables, table);
+            let mover = RowMover { context, source, copy, to: RowIndex::ZERO };
+            mover.run(
+                &mut work,
+                RowIndex::ZERO,
+                region.rows,
+                Moved::Within(live.sets[table], live.bound()),
+            )?;
         }
-        let shape = recorder.finish();
-        let image = rows.into_image(tables.clone(), false);
-        let storage = allocate(&self.context, &tables)?;
-        let uploader = Uploader::new(&self.context, tables.words.into())?;
-        uploader.send_words(&storage, WordAddress::ZERO, image.words())?;
-        self.allocator = RowAllocator::new(&tables, counts.into_iter());
+        let links = EncodedSites::links(&tables, &live.sets);
+        let sites = links.upload(context, 0)?;
+        let storages = [(&storage, tables.words), (&sites, links.words.len() as u32), live.bound()];
+        links.run(context, &mut work, "relink", &counts, &storages)?;
+
+        let mut shape = ShapeCache::zeroed(&tables, |_| false);
+        let root = Download::of_ranges(
+            context,
+            work,
+            &storage,
+            vec![shape.root_words()],
+            Fetch::Streamed,
+        )?;
+        shape.update(WordAddress::ZERO, &root.to_vec().await?);
+        self.allocator = self.allocator.compacted(&tables, &counts);
         self.set_shape(tables, storage, shape);
         Ok(())
     }

@@ -15,7 +15,9 @@ use super::selection::Selection;
 use super::subtree::{RowGroup, SubtreeShape, unpack};
 use crate::Result;
 use crate::host::{PartResult, RowVisitor, visit_row};
-use crate::schema::{PartLayout, PerTable, Plan, RowRange, SegmentId, TableId, Tables, TypeKind};
+use crate::schema::{
+    PartLayout, PerTable, Plan, RowRange, SegmentId, TableId, Tables, TypeFlags, TypeKind,
+};
 use crate::units::{ByteOffset, RowIndex};
 
 /// What to do at a link whose rows other links may lead to.
@@ -43,17 +45,15 @@ impl<'a> Resolver<'a> {
             return Ok(subtree.clone());
         }
         let leaves = self.leaves(resolved).await?;
+        let has_links = leaves.selection.place.ty().reaches(TypeFlags::LINKED);
+        if has_links && resolved.addresses.as_ref().is_some_and(|it| it.are_arbitrary) {
+            // An element that is missing has no links to follow.
+            let checked = self.check_bounds(&leaves.selection).await?;
+            checked.map_err(|error| self.path_error(&resolved.path, 1, error))?;
+        }
         let subtree = self.search(leaves, plan, SharedRows::Follow).await?.finish()?;
         self.paths.add_bytes(subtree.size_in_bytes());
         Ok(resolved.subtree.get_or_init(|| subtree.into()).clone())
-    }
-
-    /// The shape of the whole value.
-    pub async fn whole_box(&mut self) -> Result<SubtreeShape> {
-        let root = RowRange { table: TableId::ROOT, first: RowIndex::ZERO, len: 1 };
-        let selection = Selection::of_rows(self.tables, SegmentId::ROOT, &[root])?.into();
-        let leaves = SelectedLeaves { lens: Vec::new(), selection };
-        self.search(&leaves, self.tables.plan, SharedRows::Follow).await?.finish()
     }
 
     /// The rows that one `part`, of the root type of `plan`, owns.

@@ -18,6 +18,7 @@ pub(crate) enum MirrorUse {
 pub(super) struct Mirror {
     pub usage: MirrorUse,
     /// None for a plain list that serves one call. That has only one column, so it is downloaded whole.
+    /// So is a box whose lists a kernel has edited.
     pub image: Option<Image>,
     pub segments: PerSegment<RowRange>,
     /// In order, with no repeats.
@@ -63,18 +64,6 @@ impl Mirror {
 
     /// The words that may have been written, in order and disjoint.
     pub fn written_words(&self, tables: &Tables) -> Vec<WordRange> {
-        let mut ranges = Vec::new();
-        for column in &self.written {
-            let rows = self.segments[column.segment];
-            let region = tables.regions[rows.table];
-            let words = column.start.word()..column.end.0.div_ceil(4);
-            for (word, extent) in (0..).zip(region.extents(rows.first, rows.len)) {
-                if !region.columnar || words.contains(&word) {
-                    ranges.push(extent);
-                }
-            }
-        }
-        WordRange::merge(&mut ranges);
-        ranges
+        tables.words_of(&self.written, |segment| self.segments[segment])
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The data of a box is on the device, and so is most of its shape: the lengths and links that say where
 //! `nodes[7].pos` lies. Asking the device costs a round trip. This layer therefore caches what it learns,
-//! which is sound because kernels change only values, never shape.
+//! which is sound because the shape changes only in calls that have the box to themselves.
 //!
 //! A call on a view goes through as many of these stages as it needs. Each result is kept in the box's
 //! `PathCache` until the shape changes.
@@ -20,10 +20,12 @@
 //! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
 //! | `resolver`, `resolve`, `discover`, `repeats`, `variants` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
-//! | `raw_view`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged` | the calls on a view |
-//! | `replace`, `allocator`, `compact`, `sort` | changing the shape of one part |
+//! | `raw_view`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged`, `gather` | the calls on a view |
+//! | `replace`, `extend`, `clear`, `sort` | changing the shape of one part |
+//! | `edit_run`, `edit` | a kernel that changes it |
+//! | `allocator`, `grow`, `compact` | finding rows for those, and getting them back |
 //! | `mirror`, `write_back`, `changes` | moving only what kernels, or the host, may have written |
-//! | `argument`, `binding`, `shader_binding`, `call`, `results`, `raw_kernel`, `raw_shader` | starting a user's kernel |
+//! | `argument`, `binding`, `shader_binding`, `call`, `launch`, `threads`, `visit`, `results`, `raw_kernel`, `raw_shader` | starting a user's kernel |
 //! | `kernels` | usm's own kernels |
 //!
 //! Whatever may wait for a result from the device is an `async fn`. `api` drives those with
@@ -35,11 +37,18 @@ mod binding;
 mod buffers;
 mod call;
 mod changes;
+mod clear;
 mod clone;
 mod compact;
 mod discover;
+mod edit;
+mod edit_run;
+mod extend;
+mod gather;
+mod grow;
 mod host_rows;
 mod kernels;
+mod launch;
 mod mirror;
 mod page_cache;
 mod path_cache;
@@ -62,8 +71,10 @@ mod shader_binding;
 mod shape_cache;
 mod sort;
 mod subtree;
+mod threads;
 mod upload;
 mod variants;
+mod visit;
 mod write;
 mod write_back;
 mod zeros;
@@ -71,9 +82,10 @@ mod zeros;
 pub(crate) use argument::PreparedArgument;
 pub(crate) use binding::ArgumentWords;
 pub(crate) use kernels::scan::Addition;
+pub(crate) use launch::Launch;
 pub(crate) use mirror::MirrorUse;
 pub(crate) use raw_box::RawBox;
-pub(crate) use raw_kernel::{Launch, RawKernel};
+pub(crate) use raw_kernel::RawKernel;
 pub(crate) use raw_shader::RawShader;
 pub(crate) use raw_view::RawView;
 pub(crate) use read::StartedRead;

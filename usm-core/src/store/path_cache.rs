@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 
 use super::binding::ArgumentBinding;
 use super::host_rows::HostRows;
-use super::selection::Selection;
+use super::selection::{Addresses, Selection};
 use super::subtree::SubtreeShape;
 use crate::path::{Cursor, Level, Place, Route, ViewPath};
-use crate::runtime::Storage;
+use crate::runtime::{BoxId, Storage};
+use crate::schema::PerTable;
 
 /// When the paths of one box take about this much memory, they are all forgotten.
 const MAX_BYTES: usize = 128 << 20;
@@ -20,6 +21,7 @@ const MAX_BYTES: usize = 128 << 20;
 pub(super) struct PathCache {
     resolved: Mutex<FxHashMap<PathKey, Arc<ResolvedPath>>>,
     bytes: AtomicUsize,
+    pub live_rows: OnceLock<Arc<LiveRows>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -59,10 +61,13 @@ pub(crate) struct ResolvedPath {
     pub(super) head: Cursor,
     /// For a kernel's argument. None for the whole box.
     pub(super) binding: Option<ArgumentBinding>,
+    /// What `head` counts in, if it is a list of a [`GatheredList`].
+    pub(super) addresses: Option<Arc<Addresses>>,
     // The rest is found when a call first needs it.
     pub(super) leaves: OnceLock<SelectedLeaves>,
     pub(super) subtree: OnceLock<Arc<SubtreeShape>>,
     pub(super) row_ends: OnceLock<Arc<RowEnds>>,
+    pub(super) flattened: OnceLock<Arc<GatheredList>>,
     pub(super) variants: Mutex<Option<KnownVariants>>,
 }
 
@@ -98,10 +103,40 @@ pub(super) struct SelectedLeaves {
 
 /// Where each of some ragged rows would end, were they laid end to end: `[2, 0, 3]` gives `[2, 2, 5]`.
 pub(crate) struct RowEnds {
-    /// The ends, followed by the row in which each block of elements starts.
+    /// The ends; the total; the base 2 logarithm of a block's elements; and the row in which each block starts.
     pub(super) storage: Storage,
+    pub(super) words: u32,
     pub(super) rows: u32,
-    pub(super) total: u32,
-    /// A block has `1 << block_shift` elements.
-    pub(super) block_shift: u32,
+    pub(super) known_total: OnceLock<u32>,
+    /// What the total would be if the rows were of average length, and if they held all that their table can.
+    pub(super) likely_total: u32,
+    pub(super) table_elements: u32,
+    /// What faults know the rows by, if `select` picked them.
+    pub(super) selected: Option<BoxId>,
+}
+
+/// The list that `select` or `flatten` makes: any elements of one type in a box, given by their addresses.
+pub(super) struct GatheredList {
+    pub addresses: Arc<Addresses>,
+    /// Its registers, which count in those.
+    pub slots: Cursor,
+    /// The elements.
+    pub place: Place,
+    /// For the paths that start at it.
+    pub paths: PathCache,
+}
+
+/// The rows of a box that its root leads to, as a set for each table.
+pub(super) struct LiveRows {
+    pub storage: Storage,
+    /// The words of all the bits. As many again follow, for their ranks.
+    pub words: u32,
+    /// The addresses of each table's bits, and of their ranks.
+    pub sets: PerTable<[u32; 2]>,
+}
+
+impl LiveRows {
+    pub fn bound(&self) -> (&Storage, u32) {
+        (&self.storage, 2 * self.words)
+    }
 }

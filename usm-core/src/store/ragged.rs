@@ -8,15 +8,17 @@
 //! element 6 is in block 1, so its row is from 2 to 3
 //! ```
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::kernels::scan::{self, Addition, Scan};
+use super::kernels::scan::{Addition, Scan};
 use super::kernels::{SelectionKernel, row_ends};
 use super::path_cache::RowEnds;
+use super::raw_box::RawBox;
 use super::raw_view::RawView;
 use crate::Result;
 use crate::error::Limit;
-use crate::runtime::{BoxId, Context, Download, Fetch, Storage, Work};
+use crate::path::Place;
+use crate::runtime::{BoxId, Context, Download, Fetch, Work};
 use crate::units::{WordAddress, WordRange};
 
 /// The sums saturate at `u32::MAX`, so that total stands for any larger one.
@@ -26,9 +28,6 @@ const TOTAL: Limit = Limit {
     remedy: "take fewer rows at a time",
 };
 
-/// A block has at least this many elements, as a base 2 logarithm.
-const MIN_BLOCK_SHIFT: u32 = 7;
-
 /// The words for the table of first rows. Blocks grow until they fit, so a block spans few rows on average.
 fn table_words(rows: u32) -> u32 {
     rows / 2 + 3
@@ -36,58 +35,94 @@ fn table_words(rows: u32) -> u32 {
 
 impl RowEnds {
     /// Memory for the ends of this many rows. The caller puts their lengths at its start.
-    pub(super) fn allocate(context: &Context, rows: u32) -> Result<Storage> {
-        // The table takes the place of the scan's upper levels.
-        let words =
-            scan::words_for(context, rows).max(u64::from(rows) + u64::from(table_words(rows)));
-        context.allocate(words, || "there are too many rows".into())
+    pub(super) fn new(context: &Context, rows: u32) -> Result<Self> {
+        let words = u64::from(rows) + 2 + u64::from(table_words(rows));
+        let storage = context.workspace(words, || "there are too many rows".into())?;
+        let known_total = if rows == 0 { OnceLock::from(0) } else { OnceLock::new() };
+        Ok(Self {
+            storage,
+            words: words as u32,
+            rows,
+            known_total,
+            likely_total: 0,
+            table_elements: 0,
+            selected: None,
+        })
     }
 
-    /// Adds up the lengths that `work` puts in `storage`, and waits for their total. If they are values of
-    /// a box, `read_from` names it, and a fault that marks it is reported.
-    pub(super) async fn from_lengths(
-        context: &Arc<Context>,
-        mut work: Work,
-        storage: Storage,
-        rows: u32,
-        read_from: Option<&BoxId>,
-    ) -> Result<Self> {
+    /// Turns the lengths into ends, and works out the rest.
+    pub(super) fn add_up(&self, context: &Context, work: &mut Work) -> Result<()> {
         let sums = Scan { addition: Addition::Saturating, is_exclusive: false };
-        sums.packed(context, &mut work, &storage, rows)?;
-        let last =
-            vec![WordRange::new(WordAddress(scan::words_for(context, rows).max(1) as u32 - 1), 1)];
-        let download = Download::of_ranges(context, work, &storage, last, Fetch::Streamed)?;
-        if let Some(id) = read_from {
+        sums.packed(context, work, &self.storage, self.rows)?;
+        row_ends::write_first_rows(context, work, self, table_words(self.rows))
+    }
+
+    /// Where the number of elements that a run visits lies. That is 0 if the total is too large.
+    pub(super) fn total_word(&self) -> WordRange {
+        WordRange::new(WordAddress(self.rows), 1)
+    }
+
+    /// The number of elements. The first call waits for it.
+    pub(super) async fn total(&self, context: &Arc<Context>) -> Result<u32> {
+        match self.known_total.get() {
+            Some(&total) => Ok(total),
+            None => self.download_total(context, Work::default(), self.selected.iter()).await,
+        }
+    }
+
+    /// Submits `work` and waits for the total. It reports a fault that marks any of the `ids`.
+    pub(super) async fn download_total(
+        &self,
+        context: &Arc<Context>,
+        work: Work,
+        ids: impl Iterator<Item = &BoxId>,
+    ) -> Result<u32> {
+        let last = vec![WordRange::new(WordAddress(self.rows.saturating_sub(1)), 1)];
+        let download = Download::of_ranges(context, work, &self.storage, last, Fetch::Streamed)?;
+        for id in ids {
             context.report_fault(id, &download.submission).await?;
         }
         let total = download.to_vec().await?[0];
         TOTAL.check(total.into(), || "the rows are too long in all".into())?;
-
-        let fits = |shift: &u32| (total >> shift) + 2 <= table_words(rows);
-        let block_shift = (MIN_BLOCK_SHIFT..u32::BITS).find(fits).unwrap_or(u32::BITS - 1);
-        let mut work = Work::default();
-        row_ends::write_first_rows(context, &mut work, &storage, [rows, total, block_shift])?;
-        context.push(work)?;
-        Ok(Self { storage, rows, total, block_shift })
+        Ok(*self.known_total.get_or_init(|| total))
     }
 }
 
 impl RawView<'_> {
     /// The ends of the rows of a list of lists.
     pub async fn row_ends(&self) -> Result<Arc<RowEnds>> {
-        let mut resolver = self.resolver()?;
+        let mut resolver = self.resolver().await?;
         let resolved = resolver.resolve_lists(&self.path, 2).await?;
         if let Some(ends) = resolved.row_ends.get() {
             return Ok(ends.clone());
         }
         let rows = resolver.select_level(&resolved, 1, &mut Vec::new()).await?;
-        let context = &self.raw_box.context;
-        let lens = RowEnds::allocate(context, rows.count)?;
+        let RawBox { context, tables, .. } = self.raw_box;
+        let mut ends = RowEnds::new(context, rows.count)?;
+        // An array has many elements in a row.
+        let parts = |place: &Place| {
+            let per_row =
+                place.table().bytes.checked_div(place.layout.bytes).filter(|_| !place.is_row);
+            u64::from(tables.regions[place.table_id()].rows) * u64::from(per_row.unwrap_or(1))
+        };
+        let (elements, lists) =
+            (parts(&rows.place), tables.regions[resolved.route.levels[0].place.table_id()].rows);
+        ends.table_elements = elements.min(TOTAL.max) as u32;
+        ends.likely_total = (u64::from(ends.table_elements) * u64::from(rows.count.min(lists))
+            / u64::from(lists.max(1))) as u32;
+        ends.selected = self.selected_id().cloned();
+
         let mut work = Work::default();
         let kernel = SelectionKernel::new("lengths", &rows);
-        kernel.run_on_words(&mut work, self.raw_box, &lens, rows.count, rows.count)?;
-        self.raw_box.paths.add_bytes(4 * lens.words as usize);
-        let ends = RowEnds::from_lengths(context, work, lens, rows.count, None).await?;
+        kernel.run_on_words(&mut work, self.raw_box, &ends.storage, ends.words, rows.count)?;
+        ends.add_up(context, &mut work)?;
+        resolver.paths.add_bytes(4 * ends.storage.words as usize);
+        // Only rows that repeat can hold too much in all. If `select` picked them, that is a fault.
+        if resolved.route.may_repeat && ends.selected.is_none() {
+            ends.download_total(context, work, std::iter::empty()).await?;
+        } else {
+            context.push(work)?;
+        }
         Ok(resolved.row_ends.get_or_init(|| ends.into()).clone())
     }
 }

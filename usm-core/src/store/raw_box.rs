@@ -35,6 +35,8 @@ pub(crate) struct RawBox {
     pub(super) may_be_invalid: AtomicBool,
     /// How many calls since the upload may store [variants](super::variants).
     pub(super) variant_stores: AtomicU64,
+    /// Whether elements that [have shared cells](Ty::has_shared_cells) have changed places since the upload.
+    pub(super) has_moved_cells: bool,
     /// Only for a value that the host holds too.
     pub(super) mirror: Option<Mutex<Mirror>>,
 }
@@ -84,6 +86,7 @@ impl RawBox {
             is_broken: false,
             may_be_invalid: false.into(),
             variant_stores: 0.into(),
+            has_moved_cells: false,
             mirror: None,
             tables,
         }
@@ -144,6 +147,7 @@ impl RawBox {
         self.set_shape(tables, storage, shape);
         self.may_be_invalid = false.into();
         self.variant_stores = 0.into();
+        self.has_moved_cells = false;
     }
 
     /// Ends a change of shape, and forgets the paths that were resolved for the old one.
@@ -183,6 +187,25 @@ impl RawBox {
         self.may_be_invalid.store(true, Ordering::Relaxed);
         if let Some(mirror) = &self.mirror {
             mirror.lock().note_written(columns());
+        }
+    }
+
+    /// Notes that lists have been edited, which may have changed these columns and moved any row.
+    pub(super) fn note_edited(&self, columns: &[Column]) {
+        self.note_written(|| columns.to_vec());
+        if let Some(mirror) = &self.mirror {
+            mirror.lock().image = None;
+        }
+    }
+
+    /// Fails if a value of this type cannot be updated in place from the box.
+    pub fn check_update(&self, ty: Ty) -> Result<()> {
+        let refusal = "a sort or a `remove` has moved elements that reach a shared cell or a `Weak`, and an update \
+                       in place would write each into its neighbour's; `download` or `read` a new value";
+        if self.has_moved_cells && ty.has_shared_cells() {
+            Err(Error::usage(refusal))
+        } else {
+            Ok(())
         }
     }
 

@@ -1,12 +1,13 @@
 //! A view of any type: a box and a path. Its calls are in files of their own, such as `read` and `write`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::path_cache::ResolvedPath;
+use super::path_cache::{GatheredList, ResolvedPath};
 use super::raw_box::RawBox;
 use super::resolver::Resolver;
 use super::selection::Selection;
 use crate::path::{Step, ViewPath};
+use crate::runtime::BoxId;
 use crate::schema::TypeKind;
 use crate::{Error, Result};
 
@@ -14,16 +15,24 @@ use crate::{Error, Result};
 pub(crate) struct RawView<'a> {
     pub raw_box: &'a RawBox,
     pub(super) path: ViewPath,
+    /// The list that the path starts at, if not at the root.
+    pub(super) start: Option<Arc<ViewStart<'a>>>,
+}
+
+pub(super) enum ViewStart<'a> {
+    Selected(GatheredList),
+    /// The rows of this view, end to end. The first call that needs them finds them.
+    Flattened(RawView<'a>, OnceLock<Arc<GatheredList>>),
 }
 
 impl<'a> RawView<'a> {
     pub fn whole(raw_box: &'a RawBox) -> Self {
-        Self { raw_box, path: ViewPath::default() }
+        Self { raw_box, path: ViewPath::default(), start: None }
     }
 
     /// A view of this view.
     pub fn then(&self, steps: &[Step]) -> Self {
-        Self { raw_box: self.raw_box, path: self.path.then(steps) }
+        Self { raw_box: self.raw_box, path: self.path.then(steps), start: self.start.clone() }
     }
 
     /// The path as messages show it.
@@ -36,19 +45,41 @@ impl<'a> RawView<'a> {
     }
 
     /// Fails if the box holds no whole value.
-    pub(super) fn resolver(&self) -> Result<Resolver<'a>> {
+    pub(super) async fn resolver(&self) -> Result<Resolver<'_>> {
         self.raw_box.check()?;
-        Ok(Resolver::new(self.raw_box))
+        let list = match self.start.as_deref() {
+            None => return Ok(Resolver::new(self.raw_box)),
+            Some(ViewStart::Selected(list)) => list,
+            Some(ViewStart::Flattened(_, found)) if let Some(list) = found.get() => list,
+            Some(ViewStart::Flattened(rows, found)) => {
+                let list = Box::pin(rows.flattened_list()).await?;
+                found.get_or_init(|| list)
+            }
+        };
+        Ok(Resolver::of_gathered(self.raw_box, list))
+    }
+
+    /// What faults know the view's elements by, if `select` picked them.
+    pub(super) fn selected_id(&self) -> Option<&BoxId> {
+        match self.start.as_deref()? {
+            ViewStart::Selected(list) => Some(&list.addresses.id),
+            ViewStart::Flattened(rows, _) => rows.selected_id(),
+        }
+    }
+
+    /// All that a fault which spoils the view may have marked.
+    pub(super) fn fault_ids(&self) -> impl Iterator<Item = &BoxId> {
+        self.selected_id().into_iter().chain([&self.raw_box.id])
     }
 
     /// Checks the path against the shape of the box.
     pub async fn resolve(&self) -> Result<Arc<ResolvedPath>> {
-        self.resolver()?.resolve(&self.path).await
+        self.resolver().await?.resolve(&self.path).await
     }
 
     /// The elements of the list that the view selects.
     pub(super) async fn elements(&self) -> Result<Arc<Selection>> {
-        let mut resolver = self.resolver()?;
+        let mut resolver = self.resolver().await?;
         let resolved = resolver.resolve(&self.path).await?;
         Ok(resolver.leaves(&resolved).await?.selection.clone())
     }

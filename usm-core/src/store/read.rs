@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::kernels::movers;
 use super::path_cache::PathCache;
 use super::raw_view::RawView;
@@ -20,7 +22,7 @@ use crate::units::WordAddress;
 
 pub(crate) struct StartedRead {
     pub download: Download,
-    box_id: BoxId,
+    fault_ids: SmallVec<[BoxId; 2]>,
     may_be_invalid: bool,
     contents: DownloadContents,
 }
@@ -47,14 +49,15 @@ struct UnresolvedRead {
 }
 
 impl RawView<'_> {
-    /// Starts to download the view, as a value of the root type of `plan`. A snapshot never waits.
+    /// Starts to download the view, as a value of the root type of `plan`. A snapshot never waits,
+    /// unless it is of a list that `select` or `flatten` has made.
     pub async fn start_read(&self, plan: &'static Plan, fetch: Fetch) -> Result<StartedRead> {
         let raw_box = self.raw_box;
         raw_box.check()?;
         raw_box.context.collect_faults(&raw_box.id);
         let started = |download, contents| StartedRead {
             download,
-            box_id: raw_box.id.clone(),
+            fault_ids: self.fault_ids().cloned().collect(),
             may_be_invalid: raw_box.may_be_invalid(),
             contents,
         };
@@ -63,8 +66,8 @@ impl RawView<'_> {
             return Ok(started(raw_box.download(fetch)?, contents));
         }
         let mut resolver = match fetch {
-            Fetch::Streamed => Resolver::new(raw_box),
-            Fetch::Snapshot => Resolver::host_only(raw_box),
+            Fetch::Snapshot if self.start.is_none() => Resolver::host_only(raw_box),
+            _ => self.resolver().await?,
         };
         match subtree_of(&mut resolver, &self.path, plan).await {
             Ok(subtree) => {
@@ -72,7 +75,9 @@ impl RawView<'_> {
                 let flat = DownloadContents::flat_list(&subtree, download.shift());
                 Ok(started(download, flat.unwrap_or(DownloadContents::Values(subtree))))
             }
-            Err(_) if fetch == Fetch::Snapshot && resolver.needed_device() => {
+            Err(_)
+                if fetch == Fetch::Snapshot && self.start.is_none() && resolver.needed_device() =>
+            {
                 let unresolved = UnresolvedRead {
                     tables: raw_box.tables.clone(),
                     shape: raw_box.shape.clone(),
@@ -102,8 +107,10 @@ async fn subtree_of(
 impl StartedRead {
     /// Waits for the download, reports a fault that came before it, and otherwise gives `build` the rows.
     pub async fn finish<R>(self, build: impl FnOnce(RowSource<'_>) -> Result<R>) -> Result<R> {
-        let Self { download, box_id, may_be_invalid, contents } = self;
-        download.context.report_fault(&box_id, &download.submission).await?;
+        let Self { download, fault_ids, may_be_invalid, contents } = self;
+        for id in &fault_ids {
+            download.context.report_fault(id, &download.submission).await?;
+        }
         let (subtree, values) = match contents {
             DownloadContents::WholeBox(tables) => {
                 return build(RowSource::new(&tables, &download, may_be_invalid));

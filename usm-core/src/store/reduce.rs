@@ -52,7 +52,9 @@ impl RawView<'_> {
     async fn partials(&self, scalar: Scalar, combine: Combine) -> Result<Vec<u64>> {
         let elements = self.elements().await?;
         let download = partial_results(self.raw_box, &elements, scalar, combine)?;
-        self.raw_box.context.report_fault(&self.raw_box.id, &download.submission).await?;
+        for id in self.fault_ids() {
+            self.raw_box.context.report_fault(id, &download.submission).await?;
+        }
         let words = download.to_vec().await?;
         let pairs = words.as_chunks().0.iter();
         Ok(pairs.map(|&[low, high]| u64::from(low) | u64::from(high) << 32).collect())

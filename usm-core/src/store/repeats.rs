@@ -19,7 +19,7 @@ impl Resolver<'_> {
         resolved: &ResolvedPath,
         mut selected: Vec<SelectedWords>,
     ) -> Result<Vec<SelectedWords>> {
-        if !self.tables.plan.root.reaches(TypeFlags::SHARED) {
+        if !self.tables.plan.root.reaches(TypeFlags::SHARED) && !resolved.route.may_repeat {
             return Ok(selected);
         }
         // A store of one word cannot leave a mixture.
@@ -29,7 +29,7 @@ impl Resolver<'_> {
         let may_mix = resolved.route.may_repeat && !is_one_word;
         for SelectedWords { selection, .. } in &mut selected {
             // Finding where steps lead may take a round trip, so that is done only where it matters.
-            if !selection.steps.is_empty() && !may_mix {
+            if !selection.is_direct() && !may_mix {
                 continue;
             }
             if selection.masked.get().is_none() {
@@ -45,7 +45,7 @@ impl Resolver<'_> {
 
     /// The selection with its repeats masked, if it has any.
     async fn masked(&mut self, selection: &Selection) -> Result<Option<Arc<Selection>>> {
-        if selection.steps.is_empty() && !lists_may_overlap(selection) {
+        if selection.is_direct() && !lists_may_overlap(selection) {
             return Ok(None);
         }
         // The path has been checked, so every element is in bounds.

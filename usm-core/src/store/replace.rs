@@ -16,24 +16,23 @@
 
 use parking_lot::Mutex;
 
-use super::allocator::{NeedsRows, RowAllocator, RowPart};
+use super::allocator::RowPart;
 use super::discover::OwnedRows;
-use super::kernels::{copy_words, movers};
+use super::kernels::movers;
 use super::raw_box::RawBox;
 use super::resolver::Resolver;
 use super::selection::{SelectedWords, Selection};
-use super::send::{allocate, too_large};
-use super::shape_cache::{ShapeCache, ShapeRecorder};
+use super::shape_cache::ShapeRecorder;
 use super::upload::RowUpload;
 use crate::host::CountedValue;
 use crate::path::{Cursor, Level, Route, ViewPath};
-use crate::runtime::{Storage, Uploader, Work};
+use crate::runtime::{Uploader, Work};
 use crate::schema::{PerTable, Plan, RowRange, TableId, Tables, Ty, TypeFlags};
 use crate::units::RowIndex;
 use crate::{Error, Result};
 
 /// Where a new value's rows go. Its own tables are not the box's, since it has another root type.
-struct Placement {
+pub(super) struct Placement {
     /// For each of the value's tables that has rows to upload, the box's table of the same type.
     targets: PerTable<Option<TableId>>,
     /// The first row that was allocated there.
@@ -69,11 +68,7 @@ impl RawBox {
         if !has_grown_by_half || !self.may_gain_by_compacting(words / 3 * 2) {
             return Ok(());
         }
-        match self.compact().await {
-            // The new value is in place all the same.
-            Err(Error::OutOfMemory { .. }) => Ok(()),
-            result => result,
-        }
+        self.try_compact().await
     }
 
     fn route_to_one_part(&self, path: &ViewPath) -> Result<Route> {
@@ -104,40 +99,54 @@ impl RawBox {
             remembered => OwnedRows { rows: remembered.unwrap_or_default(), has_shared: false },
         };
 
-        // If anything below fails, the box is left with an allocator that is safe whatever happened.
-        let cautious = self.allocator.without_free_rows(&self.tables);
-        let mut allocator = std::mem::replace(&mut self.allocator, cautious);
-        allocator.may_have_leaked |= old.has_shared;
+        self.change_rows(|this| this.replace_part(value, level, (cursor, part), old))
+    }
+
+    fn replace_part(
+        &mut self,
+        value: &mut CountedValue<'_>,
+        level: &Level,
+        (cursor, part): (Cursor, RowPart),
+        old: OwnedRows,
+    ) -> Result<()> {
+        let has_links = part.ty.reaches(TypeFlags::LINKED);
+        self.allocator.may_have_leaked |= old.has_shared;
         if has_links {
-            allocator.release(part, &old.rows);
+            self.allocator.release(part, &old.rows);
         }
-        let placement = self.allocate_rows(&mut allocator, value)?;
-        value.start_at(&placement.first_rows);
+        let placement = self.allocate_rows(value)?;
         value.back_link = part.row;
         let AllocatedRows { linked, unused } = placement.rows(value);
-        allocator.free(&unused);
+        self.allocator.free(&unused);
 
-        let root = self.upload_rows(value, placement, part)?;
+        let root = self.upload_rows(value, placement, part, true)?;
+        self.store_part(part, (cursor, level), &root).inspect_err(|_| self.is_broken = true)?;
+        if has_links {
+            self.allocator.remember(part, linked);
+        }
+        Ok(())
+    }
+
+    /// Gives a part these words. The `cursor` to it may be from before the tables moved.
+    pub(super) fn store_part(
+        &mut self,
+        part: RowPart,
+        (cursor, level): (Cursor, &Level),
+        words: &[u32],
+    ) -> Result<()> {
         let region = self.tables.regions[part.table];
         let at = region.location(part.row).address() + part.word * region.pitch();
+        let to = Selection::one(Cursor { at, ..cursor }, &level.place, region.pitch());
+        movers::upload(self, &[SelectedWords::all(&to.into())], words)?;
         let row = part.ty.row();
         for word in row.structure.iter().chain(&row.tags).cloned().flatten() {
-            self.shape.update(at + word as u32 * region.pitch(), &[root[word as usize]]);
+            self.shape.update(at + word as u32 * region.pitch(), &[words[word as usize]]);
         }
-        let to = Selection::one(Cursor { at, ..cursor }, &level.place, region.pitch());
-        if let Err(error) = movers::upload(self, &[SelectedWords::all(&to.into())], &root) {
-            self.is_broken = true;
-            return Err(error);
-        }
-        if has_links {
-            allocator.remember(part, linked);
-        }
-        self.allocator = allocator;
         Ok(())
     }
 
     /// Names the part at `cursor` by its row. Narrow rows have no stride, and count as words of row 0.
-    fn part_at(&self, cursor: Cursor, level: &Level) -> RowPart {
+    pub(super) fn part_at(&self, cursor: Cursor, level: &Level) -> RowPart {
         let table = level.place.table_id();
         let region = self.tables.regions[table];
         let offset = cursor.at - region.base;
@@ -150,63 +159,47 @@ impl RawBox {
     }
 
     /// Allocates rows for a new value, in larger tables if need be.
-    fn allocate_rows(
-        &self,
-        allocator: &mut RowAllocator,
-        value: &CountedValue<'_>,
-    ) -> Result<Placement> {
+    pub(super) fn allocate_rows(&mut self, value: &mut CountedValue<'_>) -> Result<Placement> {
         let plan = self.plan();
         let targets = target_tables(plan, value);
-        let allocate = |allocator: &mut RowAllocator, own: TableId| {
-            let Some(table) = targets[own] else { return Ok(RowIndex::ZERO) };
+        let allocate = |(own, table): (TableId, &Option<TableId>)| {
+            let Some(table) = *table else { return 0 };
             let align = if plan.tables[table].bytes.is_multiple_of(4) { 1 } else { 4 };
-            allocator.allocate(table, value.rows[own], align)
+            self.allocator.allocate(table, value.rows[own], align)
         };
-        let attempts: PerTable<_> = targets.indices().map(|own| allocate(allocator, own)).collect();
-
-        let mut needs: PerTable<_> = plan.tables.iter().map(|_| None).collect();
-        for (target, attempt) in targets.iter().zip(&attempts) {
-            if let Some(table) = *target {
-                needs[table] = attempt.err();
-            }
-        }
-        let tables = if needs.iter().all(Option::is_none) {
-            self.tables.clone()
-        } else {
-            // Spare rows make the cost of growing amortised, unless they would exceed a limit.
-            let with_spare = self.grown(&needs, |rows| (rows / 4).next_multiple_of(4));
-            with_spare.or_else(|_| self.grown(&needs, |_| 0))?
-        };
-        allocator.grow(&tables);
-
-        let retry = |(own, attempt): (TableId, Result<RowIndex, NeedsRows>)| {
-            let first = attempt.or_else(|_| allocate(allocator, own));
-            first.map_err(|_| Error::device("a table did not grow to hold its new rows"))
-        };
-        let first_rows = attempts.into_iter_enumerated().map(retry).collect::<Result<_>>()?;
+        let first_rows: Vec<_> = targets.iter_enumerated().map(allocate).collect();
+        let tables = self.needed_tables()?;
+        let first_rows = first_rows.into_iter().map(|row| RowIndex(row as u32)).collect();
+        value.start_at(&first_rows);
         Ok(Placement { targets, first_rows, tables })
     }
 
-    /// Tables with room for what each `needs`, and for `spare` rows more.
-    fn grown(&self, needs: &PerTable<Option<NeedsRows>>, spare: fn(u64) -> u64) -> Result<Tables> {
-        let rows = needs.iter().zip(&self.tables.regions).map(|(needs, region)| match *needs {
-            Some(NeedsRows(rows)) => rows.saturating_add(spare(rows)),
-            None => region.rows.into(),
-        });
-        let tables = Tables::new(self.plan(), &rows.collect())?;
-        self.context.sizes.value.check(4 * u64::from(tables.words), too_large(self.plan()))?;
-        Ok(tables)
+    /// Makes a change that allocates and frees rows. If it fails, the box gets an allocator that is safe whatever
+    /// has happened.
+    pub(super) fn change_rows<R>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        let old = self.allocator.without_free_rows(&self.tables);
+        change(self).inspect_err(|_| {
+            self.allocator = old.without_free_rows(&self.tables);
+            self.allocator.may_have_leaked = true;
+        })
     }
 
-    /// Uploads all that the new value links to, and gives the words of the value itself, for `part`.
-    fn upload_rows(
+    /// Uploads all that the new value links to, and gives the words of the value itself, for `part`. If it
+    /// `reuses_rows` of the old value, a failure part way breaks the box.
+    pub(super) fn upload_rows(
         &mut self,
         value: &CountedValue<'_>,
         placement: Placement,
         part: RowPart,
+        reuses_rows: bool,
     ) -> Result<Vec<u32>> {
         let Placement { targets, first_rows, tables } = placement;
-        let (storage, mut shape) = self.relocated(&tables)?;
+        let mut work = Work::default();
+        let (storage, mut shape) = self.relocated(&mut work, &tables)?;
+        self.context.push(work)?;
         for &table in targets.iter().flatten().chain([&part.table]) {
             shape.uniform_rows[table] = None;
         }
@@ -217,7 +210,7 @@ impl RawBox {
             bytes.filter_map(|(region, rows)| Some(rows * u64::from(region.as_ref()?.bytes)));
         let context = self.context.clone();
         let uploader = Uploader::new(&context, bytes.sum::<u64>() / 4)?;
-        self.is_broken = storage.is_same(&self.storage);
+        self.is_broken = reuses_rows && storage.is_same(&self.storage);
 
         let recorder = ShapeRecorder::extending(&tables, shape);
         let root = Mutex::new(Vec::new());
@@ -234,27 +227,6 @@ impl RawBox {
         self.set_shape(tables, storage, shape);
         Ok(root.into_inner())
     }
-
-    /// Moves the box to new memory, if the application's commands may still use the old.
-    pub(super) fn end_loans(&mut self) -> Result<()> {
-        self.storage = self.relocated(&self.tables)?.0;
-        Ok(())
-    }
-
-    /// The box's memory and its cached shape; or copies of them, if the tables have grown or the
-    /// application's commands may still use that memory.
-    fn relocated(&self, tables: &Tables) -> Result<(Storage, ShapeCache)> {
-        if tables.regions == self.tables.regions && !self.storage.is_lent() {
-            return Ok((self.storage.clone(), self.shape.clone()));
-        }
-        let storage = allocate(&self.context, tables)?;
-        let mut work = Work::default();
-        for (from, to) in self.tables.moves_to(tables) {
-            copy_words(&self.context, &mut work, &self.storage, from, &storage, to)?;
-        }
-        self.context.push(work)?;
-        Ok((storage, self.shape.relocated(&self.tables, tables)))
-    }
 }
 
 /// See [`Placement::targets`]. The value's own row goes to the part, so its root table is uploaded only if
@@ -270,15 +242,15 @@ fn target_tables(plan: &Plan, value: &CountedValue<'_>) -> PerTable<Option<Table
 
 /// The rows that were allocated for a value.
 #[derive(Default)]
-struct AllocatedRows {
+pub(super) struct AllocatedRows {
     /// Those that its links lead to.
     linked: Vec<RowRange>,
     /// Padding, and the row of its root. Nothing could find these again, so they must be freed at once.
-    unused: Vec<RowRange>,
+    pub unused: Vec<RowRange>,
 }
 
 impl Placement {
-    fn rows(&self, value: &CountedValue<'_>) -> AllocatedRows {
+    pub fn rows(&self, value: &CountedValue<'_>) -> AllocatedRows {
         let mut gaps = value.padding();
         gaps.push(RowRange { table: TableId::ROOT, first: self.first_rows[TableId::ROOT], len: 1 });
         gaps.sort_unstable();

@@ -17,7 +17,7 @@ use super::binding::ArgumentBinding;
 use super::path_cache::{PathKey, ResolvedPath, SelectedLeaves};
 use super::resolver::{OutOfBounds, Resolver};
 use super::selection::Selection;
-use crate::path::{Cursor, Route, Router, ViewPath};
+use crate::path::{Cursor, Route, Router, Stop, ViewPath};
 use crate::schema::{TableId, TypeFlags};
 use crate::{Error, Result};
 
@@ -64,7 +64,8 @@ impl Resolver<'_> {
     /// The route of a path as it is written; or, with `lists`, [going further](Router::enter_lists).
     pub fn route(&self, path: &ViewPath, lists: Option<usize>) -> Route {
         let has_uniform_rows = |table: TableId| self.shape.uniform_rows[table].is_some();
-        let router = Router::new(self.tables, &has_uniform_rows, path);
+        let gathered = self.gathered.map(|list| (&list.place, list.addresses.are_arbitrary));
+        let router = Router::new(self.tables, &has_uniform_rows, path, gathered);
         match lists {
             Some(lists) => router.enter_lists(lists).finish(),
             None => router.finish(),
@@ -78,8 +79,13 @@ impl Resolver<'_> {
         let resolved = ResolvedPath {
             path: path.clone(),
             binding: (!path.is_empty()).then(|| ArgumentBinding::of_view(&route, head)),
+            addresses: self
+                .gathered
+                .filter(|_| route.gathers_elements)
+                .map(|list| list.addresses.clone()),
             route,
             head,
+            flattened: OnceLock::new(),
             leaves: OnceLock::new(),
             subtree: OnceLock::new(),
             row_ends: OnceLock::new(),
@@ -96,12 +102,27 @@ impl Resolver<'_> {
     /// Where the first level of a route leads.
     pub async fn head(&mut self, path: &ViewPath, route: &Route) -> Result<Cursor> {
         let level = &route.levels[0];
-        let root = Selection::one(Cursor::default(), &level.place, level.pitch).then(level);
-        let cursors = self.cursors(&root).await?;
+        let mut start = Selection::one(Cursor::default(), &level.place, level.pitch);
+        if let Some(list) = self.gathered {
+            let slots = list
+                .slots
+                .follow(route.slot_steps.iter().map(|it| it.step), |_| None)
+                .map_err(|stop| {
+                    let Stop::OutOfBounds { position, len } = stop else {
+                        unreachable!("these steps load nothing")
+                    };
+                    path.error(self.tables.plan.root, route.slot_steps[position].error_for(len))
+                })?;
+            if route.gathers_elements {
+                return Ok(slots);
+            }
+            start = Selection::gathered(Cursor { len: 1, ..slots }, &list.addresses, level);
+        }
+        let cursors = self.cursors(&start.then(level)).await?;
         Ok(cursors.map_err(|error| self.path_error(path, 0, error))?[0])
     }
 
-    fn path_error(&self, path: &ViewPath, level: usize, error: OutOfBounds) -> Error {
+    pub fn path_error(&self, path: &ViewPath, level: usize, error: OutOfBounds) -> Error {
         let OutOfBounds { element, mut problem } = error;
         if level > 0 {
             problem +=
@@ -128,7 +149,11 @@ impl Resolver<'_> {
                 cursors.map_err(|error| self.path_error(&resolved.path, above, error))?
             };
             lens.push(lists.iter().map(|list| list.len).collect());
-            selection = Selection::of_lists(lists, &levels[above])?.then(&levels[above + 1]);
+            let elements = match resolved.addresses.as_ref().filter(|_| above == 0) {
+                Some(addresses) => Selection::gathered(resolved.head, addresses, &levels[0]),
+                None => Selection::of_lists(lists, &levels[above])?,
+            };
+            selection = elements.then(&levels[above + 1]);
         }
         Ok(selection)
     }

@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use super::kernels::{SelectionKernel, movers};
 use super::page_cache::PageCache;
-use super::path_cache::PathCache;
+use super::path_cache::{GatheredList, PathCache};
 use super::raw_box::RawBox;
 use super::selection::{SelectedWords, Selection};
 use super::shape_cache::ShapeCache;
 use crate::host::Image;
-use crate::path::{Cursor, Stop};
+use crate::path::{Cursor, NO_ADDRESS, Stop};
 use crate::runtime::{Download, Fetch, Storage, Work};
 use crate::schema::Tables;
 use crate::units::{WordAddress, WordRange};
@@ -29,6 +29,8 @@ pub(super) struct Resolver<'a> {
     pub tables: &'a Tables,
     pub shape: &'a ShapeCache,
     pub paths: &'a PathCache,
+    /// The list that paths start at, if they do not start at the root.
+    pub gathered: Option<&'a GatheredList>,
     /// None if it may not wait for the device.
     device: Option<&'a RawBox>,
     /// Every word of the box, if that has been downloaded.
@@ -51,6 +53,11 @@ impl<'a> Resolver<'a> {
         Self { device: Some(raw_box), ..Self::host_only(raw_box) }
     }
 
+    /// For the paths that start at a list of the box.
+    pub fn of_gathered(raw_box: &'a RawBox, list: &'a GatheredList) -> Self {
+        Self { gathered: Some(list), paths: &list.paths, ..Self::new(raw_box) }
+    }
+
     /// One that fails where it would have to ask the device, and so never waits.
     pub fn host_only(raw_box: &'a RawBox) -> Self {
         Self::of_parts(&raw_box.tables, &raw_box.shape, &raw_box.paths, None)
@@ -67,6 +74,7 @@ impl<'a> Resolver<'a> {
             tables,
             shape,
             paths,
+            gathered: None,
             device: None,
             image,
             pages: PageCache::default(),
@@ -127,7 +135,6 @@ impl<'a> Resolver<'a> {
         selection: &Selection,
         elements: Range<u32>,
     ) -> Result<BoundsChecked<Vec<Cursor>>> {
-        const OUT_OF_BOUNDS: u32 = u32::MAX;
         let raw_box = self.start_round_trip()?;
         let max_count = ((raw_box.context.sizes.binding - 1) / 3).min(MAX_CURSORS);
         let mut cursors = Vec::with_capacity(elements.len());
@@ -138,14 +145,18 @@ impl<'a> Resolver<'a> {
             let mut work = Work::default();
             let mut kernel = SelectionKernel::new("cursors", selection);
             kernel.args.skip = start;
-            kernel.args.operands[0] = OUT_OF_BOUNDS;
+            kernel.args.operands[0] = NO_ADDRESS;
             kernel.run(&mut work, raw_box, &results, count)?;
 
-            let words = download_results(raw_box, work, &results, len).await?;
+            let words = download_results(raw_box, selection, work, &results, len).await?;
             let step = words[0];
             for (element, &[at, first, len]) in (start..).zip(words[1..].as_chunks().0) {
-                if at == OUT_OF_BOUNDS {
-                    let problem = selection.steps[first as usize].error_for(len);
+                if at == NO_ADDRESS {
+                    let missing = || "an index that was given to `select` is out of range".into();
+                    let problem = selection
+                        .steps
+                        .get(first as usize)
+                        .map_or_else(missing, |it| it.error_for(len));
                     return Ok(Err(OutOfBounds { element, problem }));
                 }
                 cursors.push(Cursor { at: WordAddress(at), first, len, step });
@@ -167,7 +178,7 @@ impl<'a> Resolver<'a> {
         work.write(&result, WordAddress::ZERO, &[NONE]);
         let kernel = SelectionKernel::new("first_out_of_bounds", selection);
         kernel.run(&mut work, raw_box, &result, count)?;
-        match download_results(raw_box, work, &result, 1).await?[0] {
+        match download_results(raw_box, selection, work, &result, 1).await?[0] {
             NONE => Ok(Ok(())),
             element => Ok(self.cursors_on_device(selection, element..element + 1).await?.map(drop)),
         }
@@ -180,7 +191,7 @@ impl<'a> Resolver<'a> {
                 return Ok(words);
             }
             let raw_box = self.start_round_trip()?;
-            let has_steps = selected.iter().any(|selected| !selected.selection.steps.is_empty());
+            let has_steps = selected.iter().any(|selected| !selected.selection.is_direct());
             if self.round_trips <= MAX_ROUND_TRIPS || has_steps {
                 return movers::download(raw_box, selected, Fetch::Streamed)?.to_vec().await;
             }
@@ -225,10 +236,15 @@ fn addresses_of(selected: &SelectedWords, part: Cursor) -> impl Iterator<Item = 
 /// Submits `work`, and waits for the first `len` words that it leaves in `results`.
 async fn download_results(
     raw_box: &RawBox,
+    selection: &Selection,
     work: Work,
     results: &Storage,
     len: u32,
 ) -> Result<Vec<u32>> {
     let ranges = vec![WordRange::first(len)];
-    Download::of_ranges(&raw_box.context, work, results, ranges, Fetch::Streamed)?.to_vec().await
+    let download = Download::of_ranges(&raw_box.context, work, results, ranges, Fetch::Streamed)?;
+    if let Some(addresses) = &selection.addresses {
+        raw_box.context.report_fault(&addresses.id, &download.submission).await?;
+    }
+    download.to_vec().await
 }

@@ -1,7 +1,7 @@
 //! `exclusive_scan`. Evenly spaced numbers are scanned where they lie, and others in a packed copy.
 
 use super::kernels::movers;
-use super::kernels::scan::{self, Addition, Scan};
+use super::kernels::scan::{Addition, Scan};
 use super::raw_view::RawView;
 use super::selection::SelectedWords;
 use crate::Result;
@@ -17,9 +17,15 @@ impl RawView<'_> {
         let (scan, len) = (Scan { addition, is_exclusive: true }, numbers.selection.count);
         let mut work = Work::default();
         if let Some(lattice) = numbers.as_lattice() {
-            scan.in_box(&mut work, raw_box, lattice, len)?;
+            scan.in_place(
+                context,
+                &mut work,
+                (&raw_box.storage, raw_box.tables.words),
+                lattice,
+                len,
+            )?;
         } else {
-            let packed = context.temporary(scan::words_for(context, len))?;
+            let packed = context.temporary(len.into())?;
             movers::gather(&mut work, raw_box, &[numbers], &packed)?;
             scan.packed(context, &mut work, &packed, len)?;
             movers::scatter(&mut work, raw_box, &to, &packed, WordAddress::ZERO)?;

@@ -17,18 +17,33 @@ use std::sync::{Arc, OnceLock};
 use crate::Result;
 use crate::error::Limit;
 use crate::path::{Cursor, Level, Packing, Place, RouteStep, Stop};
-use crate::runtime::{Footprint, Storage};
+use crate::runtime::{BoxId, Footprint, Storage};
 use crate::schema::{RowRange, SegmentId, Tables};
 use crate::units::{WordAddress, WordRange};
 
 const ELEMENTS: Limit =
     Limit { max: u32::MAX as u64, unit: "elements", remedy: "select fewer at a time" };
 
+/// The address of each of some elements, or [`NO_ADDRESS`](crate::path::NO_ADDRESS). For a narrow number, its byte
+/// in that word follows.
+pub(super) struct Addresses {
+    pub storage: Storage,
+    pub words: u32,
+    /// What faults know them by.
+    pub id: BoxId,
+    /// Whether they are of narrow numbers.
+    pub is_narrow: bool,
+    /// Whether one may be there twice, or be missing.
+    pub are_arbitrary: bool,
+}
+
 pub(super) struct Selection {
     /// None is empty, and all have the same `step`.
     pub lists: Vec<Cursor>,
     /// How the elements of those lists share words, if they do.
     pub packing: Option<Packing>,
+    /// If it is set, the lists are of these, and the steps start at the elements that they name.
+    pub addresses: Option<Arc<Addresses>>,
     pub steps: Vec<RouteStep>,
     /// What the steps lead to.
     pub place: Place,
@@ -48,6 +63,15 @@ impl Selection {
     /// The elements of `lists`, which are the results of `level`.
     pub fn of_lists(lists: Vec<Cursor>, level: &Level) -> Result<Self> {
         Self::new(lists, &level.place, level.pitch)
+    }
+
+    /// The elements whose `addresses` are the list `slots`. They are the results of `level`.
+    pub fn gathered(slots: Cursor, addresses: &Arc<Addresses>, level: &Level) -> Self {
+        let lists = Vec::from_iter((slots.len > 0).then_some(slots));
+        Self {
+            addresses: Some(addresses.clone()),
+            ..Self::unchecked(lists, None, &level.place, level.pitch)
+        }
     }
 
     /// Whole rows of a segment's table.
@@ -84,6 +108,7 @@ impl Selection {
             count: lists.iter().map(|list| list.len).sum(),
             lists,
             packing,
+            addresses: None,
             steps: Vec::new(),
             place: place.clone(),
             pitch,
@@ -95,7 +120,7 @@ impl Selection {
 
     pub fn with_mask(&self, mask: Vec<u32>) -> Self {
         let lists = Self::unchecked(self.lists.clone(), self.packing, &self.place, self.pitch);
-        Self { steps: self.steps.clone(), mask, ..lists }
+        Self { addresses: self.addresses.clone(), steps: self.steps.clone(), mask, ..lists }
     }
 
     /// Takes each element through the steps of `level`. The selection must have none yet.
@@ -106,7 +131,7 @@ impl Selection {
     /// Folds the steps, which must end on a part, into the lists, if the parts are as evenly spaced as
     /// the elements. `word` gives the words of the box that the host has.
     pub fn simplified(mut self, word: impl Fn(WordAddress) -> Option<u32>) -> Self {
-        if self.steps.is_empty() {
+        if self.steps.is_empty() || self.addresses.is_some() {
             return self;
         }
         if !self.steps.iter().any(|step| step.step.loads()) {
@@ -137,12 +162,20 @@ impl Selection {
         element: Cursor,
         word: impl Fn(WordAddress) -> Option<u32>,
     ) -> Result<Cursor, Stop> {
+        if self.addresses.is_some() {
+            return Err(Stop::MissingWord);
+        }
         element.follow(self.steps.iter().map(|step| step.step), word)
     }
 
     /// Whether the steps meet the same lengths from every element, so that checking one checks all.
     pub fn is_uniform(&self) -> bool {
-        self.steps.iter().all(|step| step.is_uniform)
+        self.addresses.is_none() && self.steps.iter().all(|step| step.is_uniform)
+    }
+
+    /// Whether the elements of the lists are the parts themselves.
+    pub fn is_direct(&self) -> bool {
+        self.steps.is_empty() && self.addresses.is_none()
     }
 
     /// The elements, before the steps.
@@ -152,7 +185,7 @@ impl Selection {
 
     /// Whether one list describes it all.
     pub fn is_strided(&self) -> bool {
-        self.lists.len() <= 1 && self.steps.is_empty() && self.mask.is_empty()
+        self.lists.len() <= 1 && self.is_direct() && self.mask.is_empty()
     }
 
     /// That list, if its `step` counts words.

@@ -27,6 +27,9 @@ pub(super) fn shader_binding(
     view: &ResolvedPath,
     root: &ArgumentRoot,
 ) -> Option<ArgumentBinding> {
+    if view.addresses.is_some() {
+        return None;
+    }
     let mut binding =
         ArgumentBinding::new(root.clone(), ArgumentWords::new(), view.last_level().pitch);
     let mut inner_range = Bounds::of(Span::ALL);

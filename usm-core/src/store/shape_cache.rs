@@ -8,7 +8,7 @@
 //! - for a table of lists that all have one length and follow each other, as a grid's rows do, just that
 //!   length and the first start: `[0, 4], [4, 4], [8, 4], ..` is `UniformRows { start: 0, len: 4 }`.
 //!
-//! Kernels cannot change a length or a link, so the cache stays true until the host changes the shape. They
+//! A store cannot change a length or a link, so the cache stays true until a call changes the shape. A store
 //! can change the tags of plain enums, which are therefore of use only [until one may have](super::variants).
 
 use parking_lot::Mutex;
@@ -95,15 +95,22 @@ impl ShapeCache {
         cache
     }
 
-    /// Forgets the rows of a table, which the device has changed. The root's row is not among those.
+    /// Forgets the rows of a table, which the device has changed. It keeps the root's row if kernels take that from
+    /// the host, so the caller must see to any change there.
     pub fn forget(&mut self, tables: &Tables, table: TableId) {
         let region = tables.regions[table];
         self.uniform_rows[table] = None;
-        if table != TableId::ROOT {
+        if table != TableId::ROOT || u64::from(region.bytes / 4) > MAX_CACHED_ROOT_WORDS {
             self.copies.retain(|copy| copy.start != region.base);
         } else if let Some(copy) = self.copies.first_mut().filter(|it| it.start == region.base) {
             copy.words.truncate(region.bytes as usize / 4);
         }
+    }
+
+    /// The words from address 0 on that it has a copy of.
+    pub fn root_words(&self) -> WordRange {
+        let root = self.copies.first().filter(|copy| copy.start == WordAddress::ZERO);
+        WordRange::first(root.map_or(0, |copy| copy.words.len() as u32))
     }
 
     fn range(&self, range: WordRange) -> Option<&[u32]> {

@@ -9,7 +9,7 @@ use super::raw_view::RawView;
 use super::selection::{SelectedWords, Selection};
 use crate::path::{Span, Step};
 use crate::runtime::Work;
-use crate::schema::{Scalar, Ty, TypeFlags};
+use crate::schema::Scalar;
 use crate::{Error, Result};
 
 /// Which lists a sort's path leads to.
@@ -52,6 +52,7 @@ impl RawBox {
         }
         order.apply(&mut work, &SelectedWords::all(&elements))?;
         drop(order);
+        self.has_moved_cells |= elements.place.table().ty.has_shared_cells();
         if elements.place.ty().row().has_shape() {
             self.shape.forget(&self.tables, elements.place.table_id());
             self.allocator.forget_owners();
@@ -79,23 +80,11 @@ impl RawView<'_> {
 
     /// The elements of the lists, if a download could still match them with the host's once they have moved.
     async fn movable_elements(&self, lists: SortedLists) -> Result<Arc<Selection>> {
-        let mut resolver = self.resolver()?;
+        let mut resolver = self.resolver().await?;
         let resolved = resolver.resolve_lists(&self.path, lists.depth()).await?;
-        let (leaf, element) = (resolved.leaf(), resolved.leaf().table().ty);
-        let is_shared_cell = |ty: &Ty| ty.is(TypeFlags::SHARED) && ty.reaches(TypeFlags::MUTABLE);
-        let obstacle = if leaf.is_shared {
-            "the list is a shared, borrowed or C slice".into()
-        } else if element.reaches(TypeFlags::SKIPS) {
-            format!("`{}` has a `skip` field, which stays on the host", element.rust())
-        } else if element.reaches(TypeFlags::BORROWED) {
-            format!("`{}` holds borrowed data, which a download cannot move", element.rust())
-        } else if element.reaches(TypeFlags::WEAK) || element.reachable().iter().any(is_shared_cell)
-        {
-            format!(
-                "`{}` reaches a shared cell or a `Weak`, which a download updates in place",
-                element.rust()
-            )
-        } else {
+        let leaf = resolved.leaf();
+        let shared = leaf.is_shared.then(|| "the list is a shared, borrowed or C slice".into());
+        let Some(obstacle) = shared.or_else(|| leaf.table().ty.why_not_movable()) else {
             return Ok(resolver.leaves(&resolved).await?.selection.clone());
         };
         Err(Error::usage(format!("`{}` cannot be sorted: {obstacle}", self.text())))

@@ -51,7 +51,7 @@ impl RawView<'_> {
         plan: &'static Plan,
     ) -> Result<CurrentShape> {
         let raw_box = self.raw_box;
-        let mut resolver = self.resolver()?;
+        let mut resolver = self.resolver().await?;
         let subtree = resolver.subtree(resolved, plan).await?;
         let tags = subtree.tags();
         if tags.is_empty() {

@@ -68,7 +68,7 @@ impl RawView<'_> {
             2 => [words[0] * 0x0001_0001; 2],
             _ => [words[0], words[words.len() - 1]],
         };
-        let mut resolver = self.resolver()?;
+        let mut resolver = self.resolver().await?;
         let resolved = resolver.resolve_lists(&self.path, usize::MAX).await?;
         let to = SelectedWords::all(&resolver.leaves(&resolved).await?.selection);
         let mut work = Work::default();
@@ -84,7 +84,7 @@ impl RawView<'_> {
         let ours = self.current_shape(&resolved, plan).await?;
         let theirs = source.current_shape(&*source.resolve().await?, plan).await?;
         let mut work = Work::default();
-        work.inherit_faults(&source.raw_box.id, &self.raw_box.id);
+        source.fault_ids().for_each(|id| work.inherit_faults(id, &self.raw_box.id));
         if ours.skeleton.tables == theirs.skeleton.tables && ours.counts == theirs.counts {
             if ours.has_plain_tags() {
                 self.match_rows(&ours, theirs.rows())?;
@@ -126,7 +126,7 @@ impl RawView<'_> {
         to: Vec<SelectedWords>,
     ) -> Result<Vec<SelectedWords>> {
         self.note_written(resolved)?;
-        self.resolver()?.without_repeats(resolved, to).await
+        self.resolver().await?.without_repeats(resolved, to).await
     }
 
     /// Refuses a store to what belongs to the shape, and tells the box of any other.
@@ -134,6 +134,11 @@ impl RawView<'_> {
         let leaf = resolved.leaf();
         if leaf.is_fixed {
             return Err(self.error("it is the count of a C array, which belongs to the shape"));
+        }
+        if let Some(id) = self.selected_id() {
+            let mut work = Work::default();
+            work.inherit_faults(id, &self.raw_box.id);
+            self.raw_box.context.push(work)?;
         }
         self.raw_box.note_written(|| {
             let beneath = leaf.plan.segments_beneath(leaf.layout).into_iter();

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::host::RowSource;
 use crate::runtime::Fetch;
 use crate::schema::Tables;
-use crate::units::WordAddress;
+use crate::units::{WordAddress, WordRange};
 
 impl RawBox {
     /// Whether the box has a mirror, and may differ from it.
@@ -21,8 +21,12 @@ impl RawBox {
         let Some(mirror) = self.mirror.as_mut().map(|mirror| mirror.get_mut()) else {
             return Ok(());
         };
-        let ranges = mirror.written_words(&self.tables);
-        let is_whole = mirror.image.is_none() && !ranges.is_empty();
+        let is_whole = mirror.image.is_none() && !mirror.written.is_empty();
+        let ranges = if is_whole {
+            vec![WordRange::first(self.tables.words)]
+        } else {
+            mirror.written_words(&self.tables)
+        };
         // The application's commands may yet write what they were lent, so that must stay listed.
         let is_lent = self.storage.is_lent();
         self.context.collect_faults(&self.id);

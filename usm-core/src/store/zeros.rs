@@ -34,13 +34,15 @@ pub(crate) async fn zeros_ragged(
     let (source, resolved) = lens.resolved().await?;
     let lens = Resolver::new(source).leaves(&resolved).await?.selection.clone();
     context.collect_faults(&source.id);
-    let storage = RowEnds::allocate(context, lens.count)?;
+    let ends = RowEnds::new(context, lens.count)?;
     let mut work = Work::default();
-    movers::gather(&mut work, source, &[SelectedWords::all(&lens)], &storage)?;
-    let ends = RowEnds::from_lengths(context, work, storage, lens.count, Some(&source.id)).await?;
+    movers::gather(&mut work, source, &[SelectedWords::all(&lens)], &ends.storage)?;
+    ends.add_up(context, &mut work)?;
+    let ids = resolved.addresses.iter().map(|it| &it.id).chain([&source.id]);
+    let total = ends.download_total(context, work, ids).await?;
 
     let mut work = Work::default();
-    let rows = zeroed_list(context, plan, &[ends.rows.into(), ends.total.into()], &mut work)?;
+    let rows = zeroed_list(context, plan, &[ends.rows.into(), total.into()], &mut work)?;
     let headers = rows.tables.regions[SubtreeShape::ELEMENTS].base;
     row_ends::write_list_headers(
         context,

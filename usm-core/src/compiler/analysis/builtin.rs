@@ -49,9 +49,9 @@ const BITWISE_ATOMICS: [&str; 3] = ["atomicAnd", "atomicOr", "atomicXor"];
 
 /// The names that usm adds to WGSL, to suggest for one that is misspelt.
 #[rustfmt::skip]
-pub(in crate::compiler) const BUILT_INS: [&str; 13] = [
+pub(in crate::compiler) const BUILT_INS: [&str; 17] = [
     "slice", "find", "value_or", "Value", "copy", "store", "swap", "Some", "None", "assert", "print",
-    "is_nan", "is_finite",
+    "is_nan", "is_finite", "push", "remove", "clear", "without_lists",
 ];
 
 /// The last parameter of a composite. It passes that on, so a fault inside it is reported at its call.
@@ -84,7 +84,8 @@ impl<'a> Analyzer<'a> {
             "Some" => return Some(self.some_call(arguments, span)),
             "None" => return Some(self.unknown_option(span)),
             "is_nan" | "is_finite" => return Some(self.classify(word, arguments, span)),
-            "store" | "swap" | "assert" | "print" => {
+            "without_lists" => return Some(self.without_lists(arguments, span)),
+            "store" | "swap" | "assert" | "print" | "push" | "remove" | "clear" => {
                 return Some(
                     self.error(span, format!("`{word}` gives no value; make it a statement")),
                 );
@@ -124,13 +125,14 @@ impl<'a> Analyzer<'a> {
                     format!("the header of a `for` cannot `{word}`; move this to the body");
                 self.error(call.span, message);
             }
-            "copy" | "is_nan" | "is_finite" => {
+            "copy" | "is_nan" | "is_finite" | "without_lists" => {
                 self.error(
                     call.span,
                     format!("`{word}` changes nothing, so its result must be used"),
                 );
             }
             "store" => drop(self.store_call(name, arguments, call.span)),
+            "push" | "remove" | "clear" => self.list_edit(name, arguments, call.span),
             "swap" => self.swap(arguments, call.span),
             "assert" => self.assert(arguments, call.span),
             "print" => self.print(arguments, call.span),

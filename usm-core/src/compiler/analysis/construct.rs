@@ -11,10 +11,13 @@
 
 use super::analyzer::Analyzer;
 use super::value::{FlowValue, ValueType};
-use crate::compiler::plain::{PlainField, PlainId, PlainRecord, PlainType};
+use crate::compiler::plain::{Blank, PlainField, PlainId, PlainRecord, PlainType};
 use crate::compiler::syntax::{Expr, ExprKind, Name, TextRange};
 use crate::compiler::types::{HandleShape, PathType};
 use crate::schema::RecordKind;
+
+pub(super) const HOLDS_POINTER: &str =
+    "holds a pointer that is not optional; the host can `extend` a list by one";
 
 /// The name of a record without its generic arguments.
 fn base_name(record: &PlainRecord) -> &str {
@@ -46,6 +49,11 @@ impl<'a> Analyzer<'a> {
         let variant = word.strip_prefix(base_name(&record)).and_then(|rest| rest.strip_prefix('_'));
         let variant = record.fields.iter().position(|field| Some(field.name) == variant);
         match (word, arguments) {
+            ("None", None | Some([])) if record.blank == Some(Blank::None) => {
+                self.zero_of(id, span)
+            }
+            ("String", Some([])) if record.spelling == "Vec<u8>" => self.zero_of(id, span),
+            (_, Some([_, ..]) | None) if record.blank.is_some() => return false,
             ("None", None | Some([])) if is_option => self.zero_of(id, span),
             ("Some", Some(arguments)) if is_option => self.construct_some(id, arguments, span),
             (_, Some(arguments))
@@ -114,6 +122,10 @@ impl<'a> Analyzer<'a> {
         let PlainType::Record(record) = &self.plain()[id] else { return String::new() };
         let name = base_name(record);
         match (record.kind, record.fields.first()) {
+            _ if record.blank == Some(Blank::None) => "; a kernel can make only `None` here".into(),
+            _ if record.blank == Some(Blank::Empty) => {
+                format!("; a new element's lists are empty, so write `{name}()`")
+            }
             (RecordKind::Option, _) => "; write `Some(..)` or `None`".into(),
             (RecordKind::Enum, Some(first)) => {
                 let usage = self.usage(&format!("{name}_{}", first.name), first.ty);
@@ -124,10 +136,28 @@ impl<'a> Analyzer<'a> {
         }
     }
 
+    /// Whether every value of a type, or with `as_zeros` the one of zeros, holds a pointer.
+    pub(super) fn needs_pointer(&self, id: PlainId, as_zeros: bool) -> bool {
+        let needs = |field: &PlainField| self.needs_pointer(field.ty, as_zeros);
+        match &self.plain()[id] {
+            PlainType::Number(_) => false,
+            &PlainType::Array(element, len) => len > 0 && self.needs_pointer(element, as_zeros),
+            PlainType::Record(record) => match record.kind {
+                RecordKind::Option => false,
+                // With a niche, zeros are the variant that has the link, whichever that is.
+                RecordKind::Enum if as_zeros => self.plain().has_pointer(id),
+                RecordKind::Enum => !record.fields.is_empty() && record.fields.iter().all(needs),
+                _ => record.blank == Some(Blank::Pointer) || record.fields.iter().any(needs),
+            },
+        }
+    }
+
     /// Converts the arguments to the fields of the struct `id`. No arguments at all make zeros.
     fn fields_of(&mut self, name: &str, id: PlainId, arguments: &'a [Expr], span: TextRange) {
         let fields = self.held_fields(id);
-        if arguments.len() == fields.len() {
+        if self.needs_pointer(id, arguments.is_empty()) {
+            self.error(span, format!("a kernel cannot make a `{name}`, since it {HOLDS_POINTER}"));
+        } else if arguments.len() == fields.len() {
             arguments
                 .iter()
                 .zip(fields)
@@ -249,6 +279,7 @@ impl<'a> Analyzer<'a> {
             Err(_) if is_zero || matches!(self.out.types.shape(handle), HandleShape::List(_)) => {
                 return None;
             }
+            Err(_) if let Some(id) = self.new_element(handle) => id,
             Err(why) => {
                 let message = format!(
                     "a kernel cannot make a `{}`, since it {why}: handles come from its arguments",
@@ -266,6 +297,13 @@ impl<'a> Analyzer<'a> {
             _ => self.construct_record(id, arguments, span),
         }
         Some(FlowValue::of_plain(id))
+    }
+
+    /// The value that a constructor makes of a struct or an enum that is not plain, if there is one.
+    fn new_element(&mut self, handle: usize) -> Option<PlainId> {
+        let HandleShape::Record(rust, _) = self.out.types.shape(handle) else { return None };
+        let id = self.out.types.plain.of_element(rust).ok()?;
+        matches!(&self.plain()[id], PlainType::Record(it) if it.blank.is_none()).then_some(id)
     }
 
     fn unset_handle(&mut self, handle: usize, name: &Name) -> FlowValue {

@@ -118,6 +118,7 @@ impl<'a> Analyzer<'a> {
         &mut self,
         function: &'a Function,
         signature: &FunctionSignature,
+        arguments: usize,
     ) -> Option<EntryKind> {
         match self.stage(function) {
             Some("compute") => return Some(EntryKind::Compute),
@@ -133,9 +134,13 @@ impl<'a> Analyzer<'a> {
         if let Some(NumberType { scalar: Scalar::U32, rows: rows @ ..=3, columns: 1 }) = index {
             return Some(EntryKind::Run(rows));
         }
+        // With a parameter for each argument and no more, it is the index that has been forgotten.
+        if signature.parameters.len() != arguments && signature.parameters.first().is_some_and(|first| self.is_derived(&first.declared)) {
+            return Some(EntryKind::Each);
+        }
         let span = function.parameters.first().map_or(function.header, |parameter| parameter.span);
         let message = "a kernel's first parameter is its index, a `u32`, `vec2u` or `vec3u`, unless \
-                       it is `@compute`";
+                       it is `@compute`, or takes a struct or an enum for `run_each`";
         self.error(span, message);
         None
     }
@@ -165,7 +170,7 @@ impl<'a> Analyzer<'a> {
         signature: &FunctionSignature,
     ) -> Vec<bool> {
         let is_input = |k: usize| {
-            if matches!(kind, EntryKind::Run(_)) {
+            if kind.axes().is_some() {
                 return k == 0;
             }
             let parameter = &function.parameters[k];
@@ -186,10 +191,10 @@ impl<'a> Analyzer<'a> {
         signature: &FunctionSignature,
         arguments: &[Ty],
     ) {
-        let Some(kind) = self.entry_kind(function, signature) else { return };
+        let Some(kind) = self.entry_kind(function, signature, arguments.len()) else { return };
         let name = self.items[item].name.unwrap_or_default();
         match kind {
-            EntryKind::Run(_) => self.reject_attributes(function),
+            EntryKind::Run(_) | EntryKind::Each => self.reject_attributes(function),
             _ => self.check_public_name(name),
         }
         let is_input = self.find_inputs(kind, function, signature);
@@ -211,7 +216,11 @@ impl<'a> Analyzer<'a> {
         let mut texts = Vec::new();
         let mut next_argument = 0;
         for (k, parameter) in function.parameters.iter().enumerate() {
-            let EntryArgument { value, text } = if is_input[k] {
+            let EntryArgument { value, text } = if is_input[k] && kind == EntryKind::Each {
+                let (value, text) =
+                    self.visited(&signature.parameters[0].declared, arguments, parameter.span);
+                EntryArgument { value, text }
+            } else if is_input[k] {
                 EntryArgument { value: FlowValue::native(), text: input_name(kind, k) }
             } else {
                 let n = next_argument;
@@ -231,7 +240,9 @@ impl<'a> Analyzer<'a> {
         };
         let thread = self.thread_input(function, signature, &is_input);
         let needs_thread = thread.is_none() && kind == EntryKind::Compute;
+        let size = self.attribute(&function.attributes, "workgroup_size");
         self.out.entries.push(EntryPoint {
+            workgroup_size: size.iter().flat_map(|it| &it.arguments).map(|it| it.span).collect(),
             thread: thread.unwrap_or_else(|| THREAD.into()),
             kind,
             name,
@@ -361,7 +372,7 @@ fn generated_header(
         function.attributes.iter().map(|attribute| Fragment::Source(attribute.span)).collect();
     header.extend([Fragment::Text(" fn ".into()), name, Fragment::Text("(".into())]);
     for (k, parameter) in function.parameters.iter().enumerate() {
-        if is_input[k] && !matches!(kind, EntryKind::Run(_)) {
+        if is_input[k] && kind.axes().is_none() {
             header.extend(
                 parameter.attributes.iter().map(|attribute| Fragment::Source(attribute.span)),
             );

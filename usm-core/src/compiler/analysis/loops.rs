@@ -49,7 +49,9 @@ impl<'a> Analyzer<'a> {
     pub(super) fn loop_statement(&mut self, looped: &'a Loop) {
         self.out.has_loops = true;
         self.loops.loop_count += 1;
+        self.loops.depth += 1;
         self.scoped(|analyzer| analyzer.loop_parts(looped));
+        self.loops.depth -= 1;
     }
 
     /// Analyzes the header and the body, optimises them, and adds the guard that the loop needs.

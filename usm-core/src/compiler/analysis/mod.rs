@@ -18,7 +18,7 @@
 //! The state is in [`analyzer`] and [`state`], and the types of values in [`value`]. The other files
 //! add methods to the analyzer:
 //! - for the parts of a source: [`entry`], [`item`], [`declared`], [`statement`], [`expression`],
-//!   [`path`], [`overrides`], [`builtin`], [`find`] and [`debug`];
+//!   [`path`], [`overrides`], [`builtin`], [`find`], [`debug`], [`list_edit`] and [`visited`];
 //! - for `Value`s: [`whole`], [`construct`], [`value_member`] and [`swap`];
 //! - for loops: [`loops`], [`hoist`], [`strips`] and [`continuing`], which ask [`progress`], [`invariant`]
 //!   and [`integer`];
@@ -38,6 +38,7 @@ mod hoist;
 mod integer;
 mod invariant;
 mod item;
+mod list_edit;
 mod loops;
 mod names;
 mod output;
@@ -51,6 +52,7 @@ mod strips;
 mod swap;
 mod value;
 mod value_member;
+mod visited;
 mod whole;
 
 pub(super) use analyzer::AnalysisInput;

@@ -39,6 +39,11 @@ pub(in crate::compiler) struct Analysis {
     pub hoisted_handles: FxHashSet<usize>,
     /// Whether it may change the variant of an enum with payloads, or of an `Option`.
     pub stores_variants: bool,
+    pub edits_lists: bool,
+    /// Whether a thread may come to one edit more than once.
+    pub repeats_edits: bool,
+    /// The spelling of the type that `run_each` visits.
+    pub visited: Option<String>,
     /// By site, the text of each `print`, and of each `assert` that has one.
     pub formats: FxHashMap<usize, Format>,
     /// The most words that the values of an `assert` take.
@@ -71,6 +76,8 @@ pub(in crate::compiler) struct EntryPoint {
     pub call: String,
     /// For a `@compute` function, the expression for its `global_invocation_id`.
     pub thread: String,
+    /// And the arguments of its `@workgroup_size`.
+    pub workgroup_size: Vec<TextRange>,
     /// Whether `function` returns a value.
     pub returns: bool,
     /// That value's type, if it is a number.

@@ -143,6 +143,8 @@ pub(super) struct LoopState<'a> {
     pub list_indices: FxHashMap<TextRange, ListIndex>,
     /// The paths that give a 32-bit integer, or a vector of them.
     pub int32_paths: FxHashSet<TextRange>,
+    /// How many loops enclose the code that is being analyzed.
+    pub depth: usize,
     /// How many loops, and how many `continue`s, have been seen so far.
     pub loop_count: usize,
     pub continue_count: usize,

@@ -36,7 +36,7 @@ impl<'a> Analyzer<'a> {
     /// Reports that a `ty` cannot be copied or stored whole, for the reason `why`.
     pub(super) fn not_plain(&mut self, ty: PathType, why: &str, span: TextRange) -> FlowValue {
         let message = format!(
-            "`{}` is not plain, since it {why}, and a kernel changes values, not shape; copy or store \
+            "`{}` is not plain, since it {why}, and a store changes values, not shape; copy or store \
              its plain parts one by one",
             self.out.types.spelling(ty)
         );
@@ -117,6 +117,7 @@ impl<'a> Analyzer<'a> {
             return matches!(self.plain()[id], PlainType::Number(own) if ty == PathType::Number(own));
         };
         match (self.out.types.shape(handle), &self.plain()[id]) {
+            _ if self.plain().has_blanks(id) => false,
             (HandleShape::List(element), &PlainType::Array(own, _)) => self.can_hold(element, own),
             (HandleShape::Option(value), PlainType::Record(record)) => {
                 record.spelling.starts_with("Option<") && self.can_hold(value, record.fields[0].ty)
@@ -169,7 +170,14 @@ impl<'a> Analyzer<'a> {
             }
             _ if self.as_declared(&value.ty) == self.given_type(id) => self.encode(id, expr.span),
             _ => {
-                let advice = self.how_to_make(id);
+                let is_record = |it| matches!(self.out.types.shape(it), HandleShape::Record(..));
+                let advice = match value.ty {
+                    ValueType::Handle(it) if is_record(it) && self.plain().has_blanks(id) => {
+                        "; a new element has empty lists, so put `without_lists(..)` around this"
+                            .into()
+                    }
+                    _ => self.how_to_make(id),
+                };
                 let [expected, found] =
                     [&ValueType::Plain(id), &value.ty].map(|ty| self.describe(ty));
                 self.error(expr.span, format!("expected {expected}, found {found}{advice}"));
@@ -201,7 +209,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Analyzes the right side of a whole store.
-    fn stored_value(&mut self, expr: &'a Expr, id: PlainId) {
+    pub(super) fn stored_value(&mut self, expr: &'a Expr, id: PlainId) {
         let Some(name) = self.convert(expr, id).then(|| expr.root_name()).flatten() else { return };
         let declared = match self.local(name) {
             Some(local) => local.name,

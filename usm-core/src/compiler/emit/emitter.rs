@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::memory::{ShaderMemory, SourceUsage};
 use crate::compiler::address_emitter::AddressEmitter;
 use crate::compiler::analysis::Analysis;
+use crate::compiler::edit_log::LogPlan;
 use crate::compiler::handle_target::{CodeKey, HandleTarget};
 use crate::compiler::program::Program;
 use crate::compiler::solve::PointsTo;
@@ -23,6 +24,7 @@ pub(super) struct Emitter<'a> {
     pub case_ids: FxHashMap<CodeKey, usize>,
     /// Whether the source, or the code generated so far, has a loop that a driver could cut short.
     pub has_loops: bool,
+    pub log: LogPlan,
 }
 
 impl<'a> Emitter<'a> {
@@ -41,6 +43,7 @@ impl<'a> Emitter<'a> {
             usages: vec![SourceUsage::default(); key.sources.len()],
             case_ids: FxHashMap::default(),
             has_loops: program.analysis.has_loops,
+            log: LogPlan::default(),
         }
     }
 

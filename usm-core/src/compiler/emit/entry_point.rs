@@ -20,6 +20,7 @@ use crate::compiler::lowered::Uniform;
 use crate::compiler::prepass::{FALLBACK, FOLD};
 use crate::compiler::report::DEFERRED;
 use crate::compiler::target::EntryKind;
+use crate::path::NO_ADDRESS;
 
 /// The function that opens the arguments and calls the user's function, for one index.
 pub(super) const RUN: &str = "usm_run";
@@ -38,9 +39,13 @@ impl Emitter<'_> {
         let call = &entry.call;
         match entry.kind {
             EntryKind::Run(axes) => self.run_entry_points(axes as usize),
+            EntryKind::Each => self.run_entry_points(1),
             _ if entry.returns => format!(" {{ return {call}; }}\n"),
             EntryKind::Render => format!(" {{ {call}; }}\n"),
-            EntryKind::Compute => format!(" {{ {call}; usm_report({}); }}\n", entry.thread),
+            EntryKind::Compute => {
+                let [open, close] = self.around_edits(entry);
+                format!(" {{ {open}{call}; {close}usm_report({}); }}\n", entry.thread)
+            }
         }
     }
 
@@ -75,9 +80,17 @@ impl Emitter<'_> {
             ),
             None => Default::default(),
         };
-        let run = format!("{before}{keep}{RUN}(usm_index);\n        {after}");
+        let [open, close] = self.around_edits(&self.analysis.entries[0]);
+        let run = format!("{open}{before}{keep}{RUN}(usm_index);\n        {close}{after}");
         let visit = if is_ragged {
             self.visit_ragged(&run)
+        } else if let Some(source) = self.key.visited {
+            let load = self.memory.function(source, WordAccess::Load);
+            format!(
+                "let usm_index = usm_thread;
+        usm_value = vec2({load}(2u * usm_index), {load}(2u * usm_index + 1u));
+        if usm_value.x != {NO_ADDRESS}u {{ {run} }}"
+            )
         } else {
             format!("let usm_index = usm_thread;\n        {run}")
         };
@@ -92,7 +105,8 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
             "{{\n    {code}{start}\n    if {is_in_range} {{\n        {visit}\n    }}\n{end}}}\n"
         );
         if !self.key.prepass {
-            return format!("{} {body}", header(MAIN));
+            let value = self.key.visited.map_or("", |_| "var<private> usm_value: vec2<u32>;\n");
+            return format!("{value}{} {body}", header(MAIN));
         }
         self.has_loops = true;
         let faults = self.memory.uniform(Uniform::FaultSlot);
@@ -119,7 +133,7 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
     pub(super) fn pass_functions(&self, functions: &[String]) -> String {
         let entry = &self.analysis.entries[0];
         let index = match entry.kind {
-            EntryKind::Run(1) => "u32".into(),
+            EntryKind::Run(1) | EntryKind::Each => "u32".into(),
             EntryKind::Run(axes) => format!("vec{axes}<u32>"),
             _ if self.key.trusted => return include_str!("trusted.wgsl").into(),
             _ => return include_str!("checked.wgsl").into(),
@@ -182,25 +196,24 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
 
     /// Does `run` for each of the thread's elements, with `usm_index` as its column and row. The row is found
     /// by a binary search among the ends of those that the element's block spans.
+    ///
+    /// The host may not know the total, so the workgroups that it has started share out whatever there is.
     fn visit_ragged(&mut self, run: &str) -> String {
         let load = self.memory.function(self.key.sources.len() - 1, WordAccess::Load);
-        let [rows, elements, shift, repeats] = [
-            Uniform::RaggedRows,
-            Uniform::RaggedElements,
-            Uniform::RaggedBlock,
-            Uniform::RaggedRepeats,
-        ]
-        .map(|uniform| self.memory.uniform(uniform));
+        let [rows, threads] =
+            [Uniform::RaggedRows, Uniform::Count(0)].map(|it| self.memory.uniform(it));
         let size = self.device.workgroup;
         // One element's fault must not end the loops of the next. The fallback reports only at its end.
         let reset = if self.key.prepass { "" } else { "usm_forget_fault();" };
         self.has_loops = true;
         format!(
-            "let usm_first = usm_row * {repeats} * {size}u + usm_local;
-        let usm_repeats = min({repeats}, ({elements} - 1u - usm_first) / {size}u + 1u);
-        for (var usm_n = 0u; usm_n < usm_repeats; usm_n++) {{
-        let usm_element = usm_first + usm_n * {size}u;
-        let usm_block = {rows} + (usm_element >> {shift});
+            "let usm_total = {load}({rows});
+        let usm_turns = usm_total / {size}u + u32(usm_local < usm_total % {size}u);
+        let usm_repeats = (max(usm_total, 1u) - 1u) / {size}u / (({threads} - 1u) / {size}u + 1u) + 1u;
+        let usm_last = min((usm_row + 1u) * usm_repeats, usm_turns);
+        for (var usm_n = usm_row * usm_repeats; usm_n < usm_last; usm_n++) {{
+        let usm_element = usm_n * {size}u + usm_local;
+        let usm_block = {rows} + 2u + (usm_element >> {load}({rows} + 1u));
         var usm_low = {load}(usm_block);
         var usm_start = select({load}(max(usm_low, 1u) - 1u), 0u, usm_low == 0u);
         for (var usm_high = {load}(usm_block + 1u); usm_low < usm_high;) {{

@@ -9,6 +9,7 @@
 //! struct usm_Place { .. }                                  prelude.wgsl
 //! fn usm_index3(h: usm_T1, index: u32, site: u32) ..       operation, number, whole
 //! fn usm_store_partials(..) ..                             partials
+//! fn usm_reserve(words: u32) ..                            list_edit
 //! fn usm_report(thread: vec3<u32>) ..                      report
 //! var<storage> usm_data0_0; fn usm_load0(at: u32) ..       memory
 //! fn usm_check(..) ..                                      checked.wgsl, trusted.wgsl or prepass.wgsl
@@ -19,6 +20,7 @@
 
 mod emitter;
 mod entry_point;
+mod list_edit;
 mod memory;
 mod number;
 mod operation;
@@ -55,6 +57,7 @@ pub(super) fn emit(program: &Program, key: &SpecializationKey) -> Result<Lowered
             stages: interface::stages(&module, &info, program.group, bindings.len()),
             renamed: interface::with_own_names(module, program),
             wgsl: output.text,
+            log: emitter.log,
             uniforms: emitter.memory.uniforms,
             bindings,
             writes,
@@ -107,6 +110,7 @@ fn with_text<R>(
     let functions = emitter.operations(&mut support);
     let bodies: Vec<_> = analysis.entries.iter().map(|entry| emitter.entry_point(entry)).collect();
     support += &emitter.partials_function();
+    support += &emitter.log_functions();
     if program.reports_faults() {
         support += &emitter.report_functions(program);
     }
@@ -142,7 +146,10 @@ fn copy_source(program: &Program, bodies: &[String], output: &mut Output<'_>) {
     for (entry, body) in analysis.entries.iter().zip(bodies) {
         copy_fragments(&entry.function, entry.name, output);
         output.generate("\n", entry.name, None);
-        if !matches!(entry.kind, EntryKind::Run(_)) {
+        if entry.kind == EntryKind::Compute && analysis.edits_lists {
+            copy_fragments(&list_edit::workgroup_size_function(entry), entry.name, output);
+        }
+        if entry.kind.axes().is_none() {
             copy_fragments(&entry.header, entry.name, output);
         }
         output.generate(body, entry.name, None);

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 use super::emitter::Emitter;
 use crate::compiler::edits::resolve;
 use crate::compiler::fault::FaultCause;
-use crate::compiler::graph::{Action, Move, Operation};
+use crate::compiler::graph::{Action, ListEdit, Move, Operation};
 use crate::compiler::plain::PlainTypes;
 use crate::compiler::solve::{MoveResult, MoveStart, TargetId};
 use crate::compiler::types::{HandleShape, PathType};
@@ -34,6 +34,8 @@ use crate::path::Step;
 const RECORD_FIELDS: &[&str] = &["case_id", "at", "ok"];
 const PLACE_FIELDS: &[&str] = &["case_id", "at", "ok", "first"];
 const LIST_FIELDS: &[&str] = &["case_id", "at", "ok", "first", "step", "len"];
+/// In a kernel that edits lists, a handle also knows the address of its list's header.
+const EDITED_LIST_FIELDS: &[&str] = &["case_id", "at", "ok", "first", "step", "len", "header"];
 
 /// The position of the value among the parameters of a store's function. The handle comes before it.
 pub(super) const STORED_PARAMETER: usize = 1;
@@ -87,8 +89,12 @@ impl Emitter<'_> {
         let PathType::Handle(handle) = ty else { return PLACE_FIELDS };
         match self.analysis.types.shape(handle) {
             HandleShape::Record(..) => RECORD_FIELDS,
-            _ => LIST_FIELDS,
+            _ => self.list_fields(),
         }
+    }
+
+    fn list_fields(&self) -> &'static [&'static str] {
+        if self.analysis.edits_lists { EDITED_LIST_FIELDS } else { LIST_FIELDS }
     }
 
     /// The function of an operation, from its parameters on.
@@ -108,7 +114,7 @@ impl Emitter<'_> {
         text += " {\n   ";
 
         let given = if takes_handle { self.fields(operation.from) } else { &[] };
-        for name in LIST_FIELDS {
+        for name in self.list_fields() {
             let _ = match *name {
                 _ if given.contains(name) => write!(text, " var {name} = h.{name};"),
                 "ok" => write!(text, " var ok = false;"),
@@ -185,6 +191,7 @@ impl Emitter<'_> {
             Action::Atomic(builtin, number) => return self.atomic(target, builtin, number),
             Action::LoadValue(id) => return self.whole(target, id, false),
             Action::StoreValue(id) => return self.whole(target, id, true),
+            Action::Edit(edit) => return self.list_edit(target, edit),
             Action::Len => "len".into(),
             Action::Tag => format!("select(0u, {}, ok)", self.at(target).tag()),
             Action::HasTag(0) => format!("!ok | {}", self.at(target).has_tag(0)),
@@ -208,20 +215,29 @@ fn handle_struct(ty: PathType) -> String {
 fn operands(operation: &Operation, plain: &PlainTypes) -> String {
     let number = operation.from.wgsl();
     match operation.action {
-        Action::Move(Move::Step(Step::Index(()))) => "index: u32, ".into(),
+        Action::Move(Move::Step(Step::Index(())) | Move::Visited { .. })
+        | Action::Edit(ListEdit::Remove) => "index: u32, ".into(),
         Action::Move(Move::Step(Step::Range(()))) => "index: u32, count: u32, by: u32, ".into(),
         Action::Atomic("atomicLoad", _) => String::new(),
         Action::Atomic("atomicCompareExchangeWeak", _) => {
             format!("expected: {number}, value: {number}, ")
         }
         Action::Store(_) | Action::Atomic(..) => format!("value: {number}, "),
-        Action::StoreValue(id) => format!("value: {}, ", plain.wgsl(id)),
+        Action::StoreValue(id) | Action::Edit(ListEdit::Push(id)) => {
+            format!("value: {}, ", plain.wgsl(id))
+        }
         _ => String::new(),
     }
 }
 
 fn has_result(action: &Action) -> bool {
-    !matches!(action, Action::Store(_) | Action::StoreValue(_) | Action::Atomic("atomicStore", _))
+    !matches!(
+        action,
+        Action::Store(_)
+            | Action::StoreValue(_)
+            | Action::Edit(_)
+            | Action::Atomic("atomicStore", _)
+    )
 }
 
 fn result_type(operation: &Operation, plain: &PlainTypes) -> Option<String> {
@@ -249,6 +265,7 @@ fn verb(action: &Action) -> &'static str {
         Action::Load(_) | Action::LoadValue(_) | Action::Excess(_) => "get",
         Action::Store(_) | Action::StoreValue(_) => "set",
         Action::Atomic(..) => "update",
+        Action::Edit(_) => "edit",
         Action::Composite(_) | Action::Site | Action::RequireArray(_) => "choose",
     }
 }

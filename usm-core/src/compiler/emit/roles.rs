@@ -68,7 +68,11 @@ impl Emitter<'_> {
             Action::Store(_) | Action::StoreValue(_) => {
                 role.stored_parameter = Some(STORED_PARAMETER)
             }
-            Action::Atomic(..) | Action::Composite(_) | Action::Site | Action::RequireArray(_) => {
+            Action::Atomic(..)
+            | Action::Edit(_)
+            | Action::Composite(_)
+            | Action::Site
+            | Action::RequireArray(_) => {
                 return None;
             }
             Action::Move(_) | Action::Len | Action::Tag | Action::HasTag(_) | Action::IsSome => {}

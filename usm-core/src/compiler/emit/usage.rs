@@ -63,6 +63,7 @@ impl Emitter<'_> {
                 reads[*argument].extend(match operation.action {
                     Action::Move(_)
                     | Action::Len
+                    | Action::Edit(_)
                     | Action::Composite(_)
                     | Action::Site
                     | Action::RequireArray(_) => None,
@@ -126,7 +127,8 @@ impl Emitter<'_> {
                 }
             }
         }
-        for Writes { columns, .. } in &mut writes {
+        self.find_edits(&mut writes);
+        for columns in writes.iter_mut().flat_map(|it| [&mut it.columns, &mut it.edited]) {
             columns.sort();
             columns.dedup();
         }

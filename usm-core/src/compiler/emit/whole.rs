@@ -29,7 +29,7 @@ const MAX_UNROLLED: u32 = 32;
 pub(super) fn declare_values(types: &PlainTypes, text: &mut String) {
     for id in types.ids() {
         if let PlainType::Record(record) = &types[id] {
-            let has_tag = record.is_tagged() || types.is_empty(id);
+            let has_tag = record.is_tagged() || types.is_empty(id) || record.blank.is_some();
             let fields = record.fields.iter().enumerate().filter(|(_, it)| !types.is_empty(it.ty));
             let members: Vec<_> = (has_tag.then(|| "tag: u32".into()).into_iter())
                 .chain(fields.map(|(n, field)| format!("f{n}: {}", types.wgsl(field.ty))))
@@ -92,7 +92,17 @@ struct Packer<'a> {
     has_loops: bool,
 }
 
-impl Packer<'_> {
+impl<'a> Packer<'a> {
+    /// Declares `words`, for a part with this layout.
+    fn new(types: &'a PlainTypes, layout: &PartLayout, packs: bool) -> Self {
+        let code = format!("    var words: array<u32, {}>;\n", (layout.bytes / 4).max(1));
+        Self { types, packs, code, has_loops: false }
+    }
+
+    fn value(&mut self, id: PlainId, layout: &PartLayout) {
+        self.part(id, layout, "value", &BitPosition { word: 0.into(), shift: 0.into() });
+    }
+
     fn line(&mut self, line: &str) {
         let _ = writeln!(self.code, "    {line}");
     }
@@ -136,7 +146,10 @@ impl Packer<'_> {
         member: &str,
         at: &BitPosition,
     ) {
-        if record.is_tagged() {
+        // The variant that has the link cannot be made, so a niche holds the tag of another.
+        if let Some(niche) = layout.niche.filter(|_| record.is_tagged()) {
+            self.line(&format!("{} = ~{member}.tag;", at.word(niche.word)));
+        } else if record.is_tagged() {
             self.number(NumberType::scalar(Scalar::U32), &format!("{member}.tag"), at);
         }
         for (n, (field, layout)) in record.fields.iter().zip(&layout.parts).enumerate() {
@@ -184,16 +197,33 @@ impl Packer<'_> {
 }
 
 impl Emitter<'_> {
+    /// The statements that store the parameter `value`, as a row with this layout, in the words of a source
+    /// from `to` on. A row takes at least one.
+    pub(super) fn store_packed(
+        &mut self,
+        id: PlainId,
+        layout: &PartLayout,
+        source: usize,
+    ) -> String {
+        let mut packer = Packer::new(&self.analysis.types.plain, layout, true);
+        packer.value(id, layout);
+        let store = self.memory.function(source, WordAccess::Store);
+        let len = (layout.bytes / 4).max(1);
+        packer.repeat(len, len <= MAX_UNROLLED, |packer, word| {
+            packer.line(&format!("{store}(to + {word}, words[{word}]);"));
+        });
+        self.has_loops |= packer.has_loops;
+        packer.code
+    }
+
     /// The statements that load the value at a target, or that store the parameter `value` there.
     pub(super) fn whole(&mut self, target: &HandleTarget, id: PlainId, stores: bool) -> String {
         let types = &self.analysis.types.plain;
         let layout = target.place.layout;
         let len = layout.bytes / 4;
-        let start = BitPosition { word: 0.into(), shift: 0.into() };
-        let mut packer = Packer { types, packs: stores, code: String::new(), has_loops: false };
-        packer.line(&format!("var words: array<u32, {}>;", len.max(1)));
+        let mut packer = Packer::new(types, layout, stores);
         if stores {
-            packer.part(id, layout, "value", &start);
+            packer.value(id, layout);
             packer.line("if usm_stores(ok) {");
             let store = self.memory.function(target.traits.source, WordAccess::Store);
             packer.repeat(len, len <= MAX_UNROLLED, |packer, word| {
@@ -211,7 +241,7 @@ impl Emitter<'_> {
                 packer.line(&format!("words[{word}] = select(0u, {loaded}, ok);"));
             });
             packer.line(&format!("var value: {};", types.wgsl(id)));
-            packer.part(id, layout, "value", &start);
+            packer.value(id, layout);
             packer.line("return value;");
         }
         self.has_loops |= packer.has_loops;

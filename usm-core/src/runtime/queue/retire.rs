@@ -4,6 +4,7 @@ use super::batch::FaultEvent;
 use super::state::{InFlightBatch, Queue};
 use crate::Result;
 use crate::runtime::driver::Driver;
+use crate::runtime::faults::Reported;
 use crate::runtime::proof::HEADER_WORDS;
 
 impl Queue {
@@ -58,7 +59,9 @@ impl Queue {
                     self.faults.propagate_through(&run, batch);
                     if let Some(report) = reports.split_off(..run.program.report_words() as usize) {
                         self.faults.add(&run, report, batch);
-                        self.printer.print(&run.program, report, is_last);
+                        if run.reported == Reported::All {
+                            self.printer.print(&run.program, report, is_last);
+                        }
                     }
                 }
                 FaultEvent::WatchedRun(run) => self.faults.propagate_through(&run, batch),

@@ -3,12 +3,12 @@
 //! On a discrete GPU, `copy_buffer_to_buffer` uses a copy engine that is made for the bus, and takes up to
 //! five times as long as a kernel does. So a long copy there is a kernel.
 
+use smallvec::SmallVec;
+
 use super::own_kernel::OwnKernel;
 use crate::Result;
 use crate::compiler::Optimisations;
-use crate::host::describe;
 use crate::runtime::{Context, Storage, Work};
-use crate::store::call::Call;
 use crate::units::{WordAddress, WordRange};
 
 /// A shorter copy gains less than the kernel costs to start.
@@ -30,20 +30,43 @@ pub(in crate::store) fn copy_words(
         work.copy(from, range, to, address);
         return Ok(());
     }
+    run(context, work, (from, range), (to, address), None)
+}
+
+/// The same, unless the word `flag` is 0 by then.
+pub(in crate::store) fn copy_words_if(
+    context: &Context,
+    work: &mut Work,
+    from: (&Storage, WordRange),
+    to: (&Storage, WordAddress),
+    flag: (&Storage, WordAddress),
+) -> Result<()> {
+    run(context, work, from, to, Some(flag.0.window(flag.1)))
+}
+
+fn run(
+    context: &Context,
+    work: &mut Work,
+    (from, range): (&Storage, WordRange),
+    (to, address): (&Storage, WordAddress),
+    flag: Option<(Storage, WordAddress)>,
+) -> Result<()> {
     let threads = context.target.workgroup;
+    let name = if flag.is_some() { "bulk_copy_if" } else { "bulk_copy" };
+    let kernel =
+        OwnKernel { name, constants: &[], source: &|| include_str!("bulk_copy.wgsl").into() };
     for source in from.pieces(range) {
         let targets = WordRange::new(address + (source.start - range.start), source.len());
         for target in to.pieces(targets) {
             let (from, read_at) = from.window(source.start + (target.start - targets.start));
             let (to, write_at) = to.window(target.start);
-            let mut call = Call::default();
-            call.add_inline(describe::<[u32; 3]>(), &[read_at.0, write_at.0, target.len()]);
-            call.add_words(&from, from.words);
-            call.add_words(&to, to.words);
-            let source = &|| include_str!("bulk_copy.wgsl").into();
+            let span =
+                [read_at.0, write_at.0, target.len(), flag.as_ref().map_or(0, |flag| flag.1.0)];
+            let storages = [&from, &to].into_iter().chain(flag.as_ref().map(|flag| &flag.0));
+            let storages: SmallVec<[_; 3]> =
+                storages.map(|storage| (storage, storage.words)).collect();
             let count = target.len().div_ceil(WORDS_PER_THREAD).next_multiple_of(threads);
-            OwnKernel { name: "bulk_copy", constants: &[], source }
-                .run(context, work, &call, count)?;
+            kernel.run_on(context, work, &span, &storages, count)?;
         }
     }
     Ok(())

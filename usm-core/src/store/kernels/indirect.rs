@@ -1,23 +1,20 @@
-//! From a count in a box to the grid of an indirect dispatch.
+//! From a count on the device to the grid of an indirect dispatch.
 
-use super::movers;
 use super::own_kernel::OwnKernel;
 use crate::Result;
 use crate::host::describe;
-use crate::runtime::{GRID_WORDS, IndirectGrid, Work};
+use crate::runtime::{Context, GRID_WORDS, IndirectGrid, Storage, Work};
 use crate::store::call::Call;
-use crate::store::raw_box::RawBox;
-use crate::store::selection::SelectedWords;
 
-/// Adds to `work` what gives a later run of it a thread for each index below the selected `count`.
+/// Adds to `work` what gives a later run of it a thread for each index below a count, which `copy_count` puts
+/// at the start of a storage.
 pub(in crate::store) fn grid_for_count(
+    context: &Context,
     work: &mut Work,
-    raw_box: &RawBox,
-    count: &SelectedWords,
+    copy_count: impl FnOnce(&mut Work, &Storage) -> Result<()>,
 ) -> Result<IndirectGrid> {
-    let context = &raw_box.context;
     let grid = context.temporary(GRID_WORDS.into())?;
-    movers::gather(work, raw_box, std::slice::from_ref(count), &grid)?;
+    copy_count(work, &grid)?;
     let mut call = Call::default();
     call.add_inline(
         describe::<u32>(),

@@ -3,7 +3,7 @@
 
 const LIST_WORDS = 3u;
 
-fn locate(n: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> Cursor {
+fn locate(n: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, slots: Vec<u32>) -> Cursor {
     var list = Cursor(args.at, args.first, 0u, args.step, true);
     // The elements of the lists before that one.
     var before = 0u;
@@ -19,7 +19,13 @@ fn locate(n: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> Curso
     }
     // No step can follow a narrow number.
     if IS_PACKED != 0u { return narrow_element(list, n - before, args.packing_shift, args.packing_pitch); }
-    let part = element(list, n - before);
+    var part = element(list, n - before);
+    // With SLOT_WORDS, that is where `slots` has the element's address.
+    if SLOT_WORDS != 0u {
+        if SLOT_WORDS == 2u { part.first = slots[part.at + 1u]; }
+        part.at = slots[part.at];
+        if part.at == NO_ADDRESS { return Cursor(0u, NO_ADDRESS, 0u, 0u, false); }
+    }
     if HAS_TABLE == 0u { return part; }
     return follow(part, data, table, LIST_WORDS * args.lists, args.steps);
 }

@@ -17,21 +17,39 @@
 //! | `row_ends` | `row_ends` | what ragged rows need of those |
 //! | `radix` | `radix` | sorts pairs of words |
 //! | `order` | `order` | sorts elements by their keys, with that |
+//! | `gather` | `gather` | the addresses that `select` and `flatten` pick |
+//! | `row_set` | `row_set` | sets of rows, and the rank of a row in one |
+//! | `rows` | `rows`, `rows_wide`, `rows_narrow` | moves whole rows |
+//! | `edit_log` | `edit_log`, `tally` | the log of a kernel's edits, and its totals |
+//! | `apply_edits` | `apply_edits` | sorts that, and fills the edited lists |
+//! | `sites` | `sites`, `site_kernels` | goes through the links, or the values of a type, in each row |
+//! | `reach` | `reach` | finds the rows that the root leads to |
 
+mod apply_edits;
 mod bulk_copy;
+mod edit_log;
+pub(super) mod gather;
 mod indirect;
 pub(super) mod movers;
 mod order;
 mod own_kernel;
 mod partials;
 mod radix;
+mod reach;
 pub(super) mod reduce;
 pub(super) mod row_ends;
+mod row_set;
+mod rows;
 pub(super) mod scan;
 mod selection_kernel;
+mod sites;
 
-pub(super) use bulk_copy::copy_words;
+pub(super) use apply_edits::SortedLog;
+pub(super) use bulk_copy::{copy_words, copy_words_if};
+pub(super) use edit_log::{EditLog, GroupTotals, LogRoom, LogSummary};
 pub(super) use indirect::grid_for_count;
 pub(super) use order::ElementOrder;
 pub(super) use partials::Partials;
+pub(super) use rows::{Moved, RowMover, TableMemory};
 pub(super) use selection_kernel::SelectionKernel;
+pub(super) use sites::EncodedSites;

@@ -55,10 +55,7 @@ impl<'a> ElementOrder<'a> {
         let mut order =
             Self { raw_box, pairs: Pairs::new(&raw_box.context, keys.selection.count)? };
         let packed = order.gather(work, keys)?;
-        for window in order.pairs.windows() {
-            let first = (describe::<u32>(), &[window.first][..]);
-            order.run(work, ("number_pairs", 4), first, &[&window.storage], window.len)?;
-        }
+        order.pairs.number(work)?;
         let (words, bytes) = (scalar.bytes().div_ceil(4), scalar.bytes().min(4));
         let is_signed = scalar.is_signed() || scalar.is_float();
         for word in 0..words {

@@ -6,8 +6,6 @@ fn unpack(n: u32, packed: Vec<u32>) -> u32 {
     return extractBits(packed[n / (4u / BYTES)], n % (4u / BYTES) * BYTES * 8u, BYTES * 8u);
 }
 
-fn number_pairs(i: u32, first: u32, pairs: Vec<u32>) { pairs[2u * i + 1u] = first + i; }
-
 // Gives each pair one word of its element's key, with bits that order as the numbers do. `key` holds which
 // word, the words of a key, and whether it is signed and a float.
 fn load_keys(i: u32, key: vec4u, pairs: Vec<u32>, keys: Vec<u32>) {

@@ -1,11 +1,16 @@
 //! Compiling one of usm's own kernels on first use, and starting it.
 
+use bytemuck::Pod;
+
 use crate::Result;
 use crate::compiler::{CompileGoal, EntryKind, Program, SourceText};
-use crate::host::describe;
+use crate::host::{DeviceDeep, describe};
 use crate::path::RootKind;
-use crate::runtime::{Context, OwnKernelKey, Work, grid};
+use crate::runtime::{Context, OwnKernelKey, Storage, Work, grid};
 use crate::store::call::Call;
+
+/// The first words of a storage.
+pub(in crate::store) type BoundWords<'a> = (&'a Storage, u32);
 
 pub(super) struct OwnKernel<'a> {
     /// The function.
@@ -26,6 +31,9 @@ impl OwnKernel<'_> {
         call: &Call<'_>,
         count: u32,
     ) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
         let key = OwnKernelKey { name: self.name, constants: self.constants.into() };
         let kernel = context.own_kernel(key, || self.compile(context, call))?;
         let max_groups = context.driver.limits.max_compute_workgroups_per_dimension;
@@ -36,6 +44,21 @@ impl OwnKernel<'_> {
         let pipeline = kernel.pipeline(&context.driver, &call.key)?;
         call.launch(work, &kernel.program, &pipeline, &grids);
         Ok(())
+    }
+
+    /// The same for a kernel that takes `args`, and then each of the `storages` as a `Vec<u32>`.
+    pub fn run_on(
+        &self,
+        context: &Context,
+        work: &mut Work,
+        args: &(impl DeviceDeep + Pod),
+        storages: &[BoundWords<'_>],
+        count: u32,
+    ) -> Result<()> {
+        let mut call = Call::default();
+        call.add_plain(args);
+        storages.iter().for_each(|&(storage, words)| call.add_words(storage, words));
+        self.run(context, work, &call, count)
     }
 
     fn compile(&self, context: &Context, call: &Call<'_>) -> Result<Program> {

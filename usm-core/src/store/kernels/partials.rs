@@ -58,7 +58,12 @@ impl Partials {
         let identity = [0, 32].map(|shift| (reduction.identity() >> shift) as u32);
         let layout =
             PartialRows { rows, elements, slots: slots as u32, results: results as u32, identity };
-        Ok(Self { reduction, storage: context.workspace(words)?, words: words as u32, layout })
+        Ok(Self {
+            reduction,
+            storage: context.workspace(words, String::new)?,
+            words: words as u32,
+            layout,
+        })
     }
 
     /// Works out the results, and gives the address at which they lie packed. `ends` says where each row

@@ -14,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
 use super::own_kernel::OwnKernel;
-use super::scan::{self, Addition, Scan};
+use super::scan::{Addition, Scan};
 use crate::Result;
 use crate::host::describe;
 use crate::runtime::{Context, Storage, Work};
@@ -57,7 +57,7 @@ pub(super) struct PairWindow {
 
 /// Memory for a sort.
 pub(super) fn allocate(context: &Context, words: u64) -> Result<Storage> {
-    context.allocate(words, || "there is too much to sort".into())
+    context.workspace(words, || "there is too much to sort".into())
 }
 
 impl<'a> Pairs<'a> {
@@ -68,7 +68,7 @@ impl<'a> Pairs<'a> {
             len,
             storage: allocate(context, words)?,
             spare: allocate(context, words)?,
-            counts: allocate(context, scan::words_for(context, DIGITS * len.div_ceil(BLOCK)))?,
+            counts: allocate(context, u64::from(DIGITS * len.div_ceil(BLOCK)))?,
         })
     }
 
@@ -79,6 +79,17 @@ impl<'a> Pairs<'a> {
             storage: self.storage.window(piece.start).0,
             first: piece.start.0 / 2,
             len: piece.len() / 2,
+        })
+    }
+
+    /// Gives each pair its own position as its index.
+    pub fn number(&self, work: &mut Work) -> Result<()> {
+        let source = &|| {
+            "fn number_pairs(i: u32, first: u32, pairs: Vec<u32>) { pairs[2u * i + 1u] = first + i; }".into()
+        };
+        let kernel = OwnKernel { name: "number_pairs", constants: &[], source };
+        self.windows().try_for_each(|it| {
+            kernel.run_on(self.context, work, &it.first, &[(&it.storage, 2 * it.len)], it.len)
         })
     }
 

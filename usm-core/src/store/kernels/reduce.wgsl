@@ -25,8 +25,8 @@ fn key(number: vec2u, args: SelectionArgs) -> vec2u {
 }
 
 // Number `i` as 64 bits, or its key.
-fn one(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> vec2u {
-    let part = locate(min(i, args.count - 1u), args, data, table);
+fn one(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, slots: Vec<u32>) -> vec2u {
+    let part = locate(min(i, args.count - 1u), args, data, table, slots);
     var number = vec2(data[part.at], 0u);
     if BYTES == 8u {
         number.y = data[part.at + args.pitch];
@@ -42,12 +42,12 @@ fn one(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> vec2u {
     return select(IDENTITY, number, i < args.count);
 }
 
-fn two(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> vec2u {
-    return combine(one(i, args, data, table), one(i + THREADS, args, data, table));
+fn two(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, slots: Vec<u32>) -> vec2u {
+    return combine(one(i, args, data, table, slots), one(i + THREADS, args, data, table, slots));
 }
 
-fn four(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> vec2u {
-    return combine(two(i, args, data, table), two(i + 2u * THREADS, args, data, table));
+fn four(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, slots: Vec<u32>) -> vec2u {
+    return combine(two(i, args, data, table, slots), two(i + 2u * THREADS, args, data, table, slots));
 }
 
 // A block has eight numbers for each thread, so that many loads are in flight at once.
@@ -55,12 +55,12 @@ fn four(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>) -> vec2u {
 fn reduce(
     @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) lane: u32,
-    args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, other: Vec<u32>,
+    args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, slots: Vec<u32>, other: Vec<u32>,
 ) {
     var partial = IDENTITY;
     for (var block = group.x; block < args.operands.y; block += groups.x) {
         let i = block * 8u * THREADS + lane;
-        partial = combine(partial, combine(four(i, args, data, table), four(i + 4u * THREADS, args, data, table)));
+        partial = combine(partial, combine(four(i, args, data, table, slots), four(i + 4u * THREADS, args, data, table, slots)));
     }
     partials[lane] = partial;
     for (var half = THREADS / 2u; half > 0u; half /= 2u) {

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::host::describe;
 use crate::runtime::{Context, Storage, Work};
 use crate::store::call::Call;
+use crate::store::path_cache::RowEnds;
 use crate::units::WordAddress;
 
 /// Writes to `headers` the start and the length of `rows` lists that end where `ends` says.
@@ -23,19 +24,18 @@ pub(in crate::store) fn write_list_headers(
     run("write_list_headers", context, work, &call, rows)
 }
 
-/// Writes, after the `ends` of `rows` ragged rows that hold `total` elements, the row in which each block of
-/// `1 << shift` elements starts, and then the last row that is not empty.
+/// Writes what follows the `ends`, with a table of first rows that has this many words.
 pub(in crate::store) fn write_first_rows(
     context: &Context,
     work: &mut Work,
-    ends: &Storage,
-    [rows, total, shift]: [u32; 3],
+    ends: &RowEnds,
+    table: u32,
 ) -> Result<()> {
-    let Some(last) = total.checked_sub(1) else { return Ok(()) };
     let mut call = Call::default();
-    call.add_inline(describe::<[u32; 3]>(), &[rows, total, shift]);
-    call.add_words(ends, ends.words);
-    run("first_rows", context, work, &call, (last >> shift) + 2)
+    call.add_plain(&[ends.rows, table, ends.selected.is_some().into()]);
+    call.add_words(&ends.storage, ends.words);
+    call.also_writes = ends.selected.as_ref();
+    run("first_rows", context, work, &call, table)
 }
 
 fn run(

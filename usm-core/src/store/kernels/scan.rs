@@ -13,12 +13,9 @@
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
-use super::own_kernel::OwnKernel;
+use super::own_kernel::{BoundWords, OwnKernel};
 use crate::Result;
-use crate::host::describe;
 use crate::runtime::{Context, Storage, Work};
-use crate::store::call::Call;
-use crate::store::raw_box::RawBox;
 use crate::store::selection::Lattice;
 use crate::units::WordAddress;
 
@@ -50,9 +47,6 @@ struct ScanLevel {
     is_exclusive: u32,
 }
 
-/// The first words of a storage.
-type BoundWords<'a> = (&'a Storage, u32);
-
 /// The numbers of a block that each thread takes: 8, unless the device has little workgroup memory.
 fn items(context: &Context) -> u32 {
     let words = context.driver.limits.max_compute_workgroup_storage_size / 4;
@@ -66,46 +60,60 @@ fn upper_lens(context: &Context, len: u32) -> impl Iterator<Item = u32> {
     std::iter::successors((len > 0).then(|| len.div_ceil(block)), above)
 }
 
-/// The words that [`Scan::packed`] needs for `len` numbers, themselves included.
-pub(in crate::store) fn words_for(context: &Context, len: u32) -> u64 {
-    u64::from(len) + u64::from(upper_lens(context, len).sum::<u32>())
-}
-
 impl Scan {
-    /// Scans the first `len` words of `storage`, and leaves their total in the last of the words that it needs.
+    /// Scans the first `len` words of `data`.
     pub fn packed(
         self,
         context: &Context,
         work: &mut Work,
-        storage: &Storage,
+        data: &Storage,
         len: u32,
     ) -> Result<()> {
         let numbers = Lattice { start: WordAddress::ZERO, distance: 1, pitch: 1 };
-        let words = (storage, storage.words);
-        run_levels(context, work, self, &self.levels(context, numbers, len, len), words, words)
+        self.in_place(context, work, (data, len), numbers, len)
     }
 
-    /// Scans `len` evenly spaced words of a box, where they lie.
-    pub fn in_box(
+    /// Scans `len` evenly spaced words of `data`, where they lie.
+    pub fn in_place(
         self,
+        context: &Context,
         work: &mut Work,
-        raw_box: &RawBox,
+        data: BoundWords<'_>,
         numbers: Lattice,
         len: u32,
     ) -> Result<()> {
-        let context = &raw_box.context;
-        let sums = context.workspace(upper_lens(context, len).sum::<u32>().into())?;
-        let levels = self.levels(context, numbers, len, 0);
-        let data = (&raw_box.storage, raw_box.tables.words);
-        run_levels(context, work, self, &levels, data, (&sums, sums.words))
+        let levels = self.levels(context, numbers, len);
+        let words = upper_lens(context, len).sum();
+        let storage = (levels.len() > 1)
+            .then(|| context.workspace(u64::from(words), String::new))
+            .transpose()?;
+        let sums = storage.as_ref().map_or(data, |storage| (storage, words));
+        // Nothing needs the sum of the last level's one block.
+        let up = (0..levels.len().saturating_sub(1)).map(|n| ("add_blocks", n));
+        let down = (0..levels.len()).rev().map(|n| ("spread_blocks", n));
+        for (name, n) in up.chain(down) {
+            let constants = &[("ITEMS", items(context)), ("ADDITION", self.addition as u32)];
+            let kernel =
+                OwnKernel { name, constants, source: &|| include_str!("scan.wgsl").into() };
+            let groups =
+                levels[n].blocks.min(context.driver.limits.max_compute_workgroups_per_dimension);
+            kernel.run_on(
+                context,
+                work,
+                &levels[n],
+                &[if n == 0 { data } else { sums }, sums],
+                groups,
+            )?;
+        }
+        Ok(())
     }
 
-    /// All but the total. Those above the first lie one after another, from address `above` on.
-    fn levels(self, context: &Context, numbers: Lattice, count: u32, above: u32) -> Vec<ScanLevel> {
+    /// All but the total. Those above the first lie one after another.
+    fn levels(self, context: &Context, numbers: Lattice, count: u32) -> Vec<ScanLevel> {
         let Lattice { start, distance, .. } = numbers;
         let is_exclusive = self.is_exclusive.into();
         let mut next =
-            ScanLevel { start: start.0, distance, count, blocks: 0, above, is_exclusive };
+            ScanLevel { start: start.0, distance, count, blocks: 0, above: 0, is_exclusive };
         let level = |blocks| {
             let level = ScanLevel { blocks, ..next };
             let (start, above) = (level.above, level.above + blocks);
@@ -115,30 +123,4 @@ impl Scan {
         };
         upper_lens(context, count).map(level).collect()
     }
-}
-
-/// The first level lies in `data`, and the others in `sums`.
-fn run_levels(
-    context: &Context,
-    work: &mut Work,
-    scan: Scan,
-    levels: &[ScanLevel],
-    data: BoundWords<'_>,
-    sums: BoundWords<'_>,
-) -> Result<()> {
-    let up = (0..levels.len()).map(|n| ("add_blocks", n));
-    let down = (0..levels.len()).rev().map(|n| ("spread_blocks", n));
-    for (name, n) in up.chain(down) {
-        let mut call = Call::default();
-        call.add_inline(describe::<ScanLevel>(), bytemuck::cast_slice(&levels[n..=n]));
-        for (storage, words) in [if n == 0 { data } else { sums }, sums] {
-            call.add_words(storage, words);
-        }
-        let constants = &[("ITEMS", items(context)), ("ADDITION", scan.addition as u32)];
-        let source = &|| include_str!("scan.wgsl").into();
-        let groups =
-            levels[n].blocks.min(context.driver.limits.max_compute_workgroups_per_dimension);
-        OwnKernel { name, constants, source }.run(context, work, &call, groups)?;
-    }
-    Ok(())
 }

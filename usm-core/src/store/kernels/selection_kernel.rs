@@ -1,7 +1,8 @@
 //! Starting a kernel that works on the parts of a selection.
 //!
-//! Each has the parameters `(args: SelectionArgs, data, table, other)`: `data` is the box, `other` is
-//! memory to read from or write to, and `locate(n, args, data, table)` finds the `n`th selected part.
+//! Each has the parameters `(args: SelectionArgs, data, table, slots, other)`: `data` is the box, `other` is
+//! memory to read from or write to, and `locate(n, args, data, table, slots)` finds the `n`th selected part.
+//! `slots` holds the selection's addresses, if it has any.
 //!
 //! A strided selection fits in `args`. Any other has a `table`, which is uploaded once:
 //!
@@ -15,7 +16,7 @@ use usm_derive::DeviceDeep;
 use super::own_kernel::OwnKernel;
 use crate::Result;
 use crate::host::describe;
-use crate::path::interpreter;
+use crate::path::{AddressStep, interpreter};
 use crate::runtime::{Context, Storage, Uploader, Work};
 use crate::store::call::Call;
 use crate::store::raw_box::RawBox;
@@ -110,7 +111,8 @@ impl<'a> SelectionKernel<'a> {
         if count == 0 {
             return Ok(());
         }
-        let has_table = !self.selection.is_strided();
+        let Selection { lists, steps, mask, addresses, .. } = self.selection;
+        let has_table = lists.len() > 1 || !steps.is_empty() || !mask.is_empty();
         let mut call = Call::default();
         call.key.trusted = self.is_trusted;
         call.subject = Some(data);
@@ -118,22 +120,32 @@ impl<'a> SelectionKernel<'a> {
         call.add_words(&data.storage, data.tables.words);
         if has_table {
             let table = upload_table(&data.context, self.selection)?;
-            call.add_words(table, table.words);
+            call.add_words(table, table_words(self.selection));
         } else {
             // It is never read, and this takes no further binding.
             call.add_words(&data.storage, data.tables.words);
         }
+        let (slots, words) = addresses
+            .as_ref()
+            .map_or((&data.storage, data.tables.words), |it| (&it.storage, it.words));
+        call.add_words(slots, words);
         call.add_words(other, other_words);
 
         let constants = &[
             ("HAS_TABLE", has_table.into()),
             ("IS_PACKED", self.selection.packing.is_some().into()),
+            ("SLOT_WORDS", addresses.as_ref().map_or(0, |it| 1 + u32::from(it.is_narrow))),
             ("BYTES", self.bytes),
             ("MODE", self.mode),
         ];
         let source = &|| self.source.concat() + include_str!("locate.wgsl") + &interpreter();
         OwnKernel { name: self.name, constants, source }.run(&data.context, work, &call, count)
     }
+}
+
+fn table_words(selection: &Selection) -> u32 {
+    (3 * selection.lists.len() + AddressStep::WORDS * selection.steps.len() + selection.mask.len())
+        as u32
 }
 
 fn upload_table<'a>(context: &Context, selection: &'a Selection) -> Result<&'a Storage> {
@@ -148,8 +160,13 @@ fn upload_table<'a>(context: &Context, selection: &'a Selection) -> Result<&'a S
     }
     words.extend(selection.steps.iter().flat_map(|step| step.step.encode()));
     words.extend(&selection.mask);
-    let table =
-        context.allocate(words.len() as u64, || "the view selects too many lists".into())?;
+    let (len, what) = (words.len() as u64, || "the view selects too many lists".into());
+    // A view that `select` has made is short-lived, and a loop may make many.
+    let table = if selection.addresses.is_some() {
+        context.workspace(len, what)
+    } else {
+        context.allocate(len, what)
+    }?;
     Uploader::new(context, words.len() as u64)?.send_words(&table, WordAddress::ZERO, &words)?;
     Ok(selection.on_device.get_or_init(|| table))
 }

@@ -1,0 +1,290 @@
+//! Running a kernel that edits lists, until its log has had room for all of them.
+//!
+//! A log is as large as the kernel's last runs needed. Where that may be too little, the columns that the kernel
+//! stores to are saved first, and the device puts them back if the log has overflowed:
+//!
+//! ```text
+//! save, run, restore if it overflowed, tally      one `Work`, so no other thread sees the stores of a run that
+//! wait                                            will be repeated
+//! ```
+
+use std::sync::Arc;
+
+use super::argument::{PreparedArgument, note_variant_stores};
+use super::edit;
+use super::kernels::{EditLog, LogRoom, LogSummary, copy_words, copy_words_if};
+use super::launch::Launch;
+use super::raw_box::RawBox;
+use super::raw_kernel::{RawKernel, Start};
+use crate::compiler::Lowered;
+use crate::compiler::edit_log::{ListGroup, MAX_CHUNK, OVERFLOW};
+use crate::runtime::{Context, Download, Fetch, Pipeline, Reported, Storage, Work};
+use crate::schema::TypeFlags;
+use crate::units::{WordAddress, WordRange};
+use crate::{Error, Result};
+
+/// A log has room for at least this many records and words.
+const MIN_ROOM: u64 = 1024;
+/// Room for every edit that the threads could make saves a copy of the columns, and is taken up to this size.
+const MAX_ROOM_UNASKED: u64 = 1 << 18;
+/// The room that is kept shrinks by this share in each run.
+const DECAY: u64 = 256;
+
+impl LogRoom {
+    /// The room for a run of this many threads, and whether it is sure to be enough.
+    fn for_run(self, threads: Option<u64>, per_thread: Option<[u64; 2]>) -> (Self, bool) {
+        let Self { records, payload, chunk } = self;
+        let guess = threads.unwrap_or(0).clamp(MIN_ROOM, MAX_ROOM_UNASKED);
+        let mut room = Self { records: records.max(guess), payload: payload.max(4 * guess), chunk };
+        let Some([records, words]) = per_thread.filter(|[_, words]| *words <= MAX_CHUNK.into())
+        else {
+            return (room, false);
+        };
+        let Some(threads) = threads else { return (room, false) };
+        let most = Self {
+            records: threads.saturating_mul(records),
+            payload: threads.saturating_mul(words),
+            chunk: words as u32,
+        };
+        let is_affordable = most.records <= room.records.max(MAX_ROOM_UNASKED)
+            && most.payload <= room.payload.max(4 * MAX_ROOM_UNASKED);
+        if is_affordable {
+            room = most;
+        }
+        (room, is_affordable)
+    }
+
+    /// The room for a run after one that had this much, and left this summary.
+    fn after(self, summary: &LogSummary) -> Self {
+        let next = |had: u64, used: u32| (had - had / DECAY).max(u64::from(used) * 5 / 4);
+        let (words, threads) = summary.groups.iter().fold((0, 0), |(words, threads), totals| {
+            (words + u64::from(totals.pushed_words), threads + u64::from(totals.pushing_threads))
+        });
+        // One chunk then serves most threads.
+        let chunk = (words * 5 / 4)
+            .checked_div(threads)
+            .map_or(self.chunk, |it| it.min(MAX_CHUNK.into()) as u32);
+        let payload = if summary.is_full { 0 } else { threads * u64::from(chunk) * 5 / 4 };
+        Self {
+            records: next(self.records, summary.records),
+            payload: next(self.payload, summary.payload).max(payload),
+            chunk,
+        }
+    }
+}
+
+/// A copy of the words of a box that a run may store to.
+struct SavedColumns<'a> {
+    raw_box: &'a RawBox,
+    ranges: Vec<WordRange>,
+    copy: Storage,
+}
+
+impl<'a> SavedColumns<'a> {
+    fn of(
+        work: &mut Work,
+        arguments: &'a [PreparedArgument<'_>],
+        lowered: &Lowered,
+    ) -> Result<Vec<Self>> {
+        let mut saved = Vec::new();
+        for (argument, writes) in arguments.iter().zip(&lowered.writes) {
+            let Some(raw_box) = argument.raw_box().filter(|_| writes.first_store.is_some()) else {
+                continue;
+            };
+            let ranges = raw_box.tables.words_of(&argument.written_columns(writes), |segment| {
+                raw_box.tables.all_rows(segment)
+            });
+            let words = ranges.iter().map(|range| u64::from(range.len())).sum();
+            let own =
+                Self { raw_box, ranges, copy: raw_box.context.workspace(words, String::new)? };
+            for (range, at) in own.places() {
+                copy_words(&raw_box.context, work, &raw_box.storage, range, &own.copy, at)?;
+            }
+            saved.push(own);
+        }
+        Ok(saved)
+    }
+
+    /// Each range, and where its copy starts.
+    fn places(&self) -> impl Iterator<Item = (WordRange, WordAddress)> {
+        self.ranges.iter().scan(WordAddress::ZERO, |next, &range| {
+            *next += range.len();
+            Some((range, WordAddress(next.0 - range.len())))
+        })
+    }
+
+    fn restore_if_full(&self, context: &Context, work: &mut Work, log: &EditLog) -> Result<()> {
+        let flag = (log.bound().0, WordAddress(OVERFLOW));
+        self.places().try_for_each(|(range, at)| {
+            let (copy, target) =
+                (WordRange::new(at, range.len()), (&self.raw_box.storage, range.start));
+            copy_words_if(context, work, (&self.copy, copy), target, flag)
+        })
+    }
+}
+
+/// One run of the kernel, and what it left.
+struct Attempt {
+    pipeline: Arc<Pipeline>,
+    log: EditLog,
+    summary: LogSummary,
+    /// Whether its stores have been undone.
+    is_undone: bool,
+    fault: Option<Error>,
+}
+
+impl RawKernel {
+    /// Runs the kernel, waits for it, and applies its edits.
+    pub async fn edit(
+        &self,
+        launch: &Launch<'_>,
+        arguments: &mut [PreparedArgument<'_>],
+    ) -> Result<()> {
+        self.check_edited_arguments(arguments)?;
+        launch.check_order_of_threads()?;
+        if launch.grids.is_empty() {
+            return self.context.driver.check();
+        }
+        for (_, raw_box) in self.edited_boxes(arguments) {
+            raw_box.end_loans()?;
+        }
+        let Attempt { pipeline, log, summary, .. } =
+            self.run_until_it_fits(launch, arguments).await?;
+        let boxes = self.edited_boxes(arguments).collect();
+        edit::apply(&self.context, &pipeline.module.lowered, (log, &summary), boxes).await
+    }
+
+    fn edited_boxes<'a>(
+        &self,
+        arguments: &'a mut [PreparedArgument<'_>],
+    ) -> impl Iterator<Item = (usize, &'a mut RawBox)> {
+        let edited = arguments.iter_mut().enumerate().filter(|(n, _)| self.edits(*n));
+        edited.filter_map(|(n, argument)| Some((n, argument.exclusive_box()?)))
+    }
+
+    /// Fails if it edits this argument, whose form cannot take that.
+    pub fn refuse_edits(&self, argument: usize) -> Result<()> {
+        let remedy = "pass it as a `&mut DeviceBox`, a `&mut Shared`, or a `&mut` to a value that is no slice";
+        if self.edits(argument) { Err(self.edit_error(argument, remedy)) } else { Ok(()) }
+    }
+
+    /// Fails unless each argument that may be edited is the call's own, and could be written back.
+    fn check_edited_arguments(&self, arguments: &mut [PreparedArgument<'_>]) -> Result<()> {
+        for ListGroup { argument, elements, element, .. } in &self.log_plan.groups {
+            let removes = self.log_plan.removes_from.contains(&(*argument, *elements));
+            let name = element.rust();
+            let problem = match arguments[*argument].exclusive_box() {
+                None => return self.refuse_edits(*argument),
+                Some(raw_box) if raw_box.mirror.is_none() => continue,
+                Some(_) if element.reaches(TypeFlags::CONVERTED) => format!(
+                    "a write-back could not match up the `via` fields of its `{name}`s; pass a `&mut DeviceBox`"
+                ),
+                Some(_) if removes && element.has_shared_cells() => format!(
+                    "a write-back would find the shared cells or `Weak`s of its `{name}`s in other places; pass a \
+                     `&mut DeviceBox`, and `download` that"
+                ),
+                Some(_) => continue,
+            };
+            return Err(self.edit_error(*argument, &problem));
+        }
+        Ok(())
+    }
+
+    async fn run_until_it_fits(
+        &self,
+        launch: &Launch<'_>,
+        arguments: &[PreparedArgument<'_>],
+    ) -> Result<Attempt> {
+        let (mut room, is_enough) =
+            self.log_room.lock().for_run(launch.calls, self.log_plan.per_thread);
+        let mut start = Start { launch, arguments, log: None, reported: Reported::All };
+        let (mut is_undone, mut is_from_earlier_runs) = (false, !is_enough && room.chunk > 0);
+        let error = loop {
+            let error = match self.attempt(start, room, !is_enough).await {
+                Ok(attempt) => {
+                    (is_undone, start.reported) = (attempt.is_undone, Reported::Faults);
+                    room = room.after(&attempt.summary);
+                    match attempt.fault {
+                        Some(fault) => break fault,
+                        None if attempt.summary.has_wrapped => self.too_many_edits(),
+                        None if attempt.summary.is_full => continue,
+                        None => {
+                            let mut kept = self.log_room.lock();
+                            *kept = if is_enough { kept.after(&attempt.summary) } else { room };
+                            return Ok(attempt);
+                        }
+                    }
+                }
+                Err(error @ (Error::TooLarge { .. } | Error::OutOfMemory { .. })) => error,
+                Err(error) => break error,
+            };
+            // The room and the chunks that suited other runs may be all that is too large.
+            if !std::mem::take(&mut is_from_earlier_runs) {
+                break error;
+            }
+            room = LogRoom::default().for_run(launch.calls, None).0;
+        };
+        if is_undone {
+            // The edits are lost, but the stores must stay, so they are made once more.
+            let log = self.new_log(arguments, LogRoom::default())?;
+            let start = Start { log: Some(&log), reported: Reported::Nothing, ..start };
+            let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
+            log.reset(&mut work);
+            self.add_run(&mut work, start, call, &pipeline)?;
+            self.context.push(work)?;
+        }
+        Err(error)
+    }
+
+    fn too_many_edits(&self) -> Error {
+        Error::TooLarge {
+            what: self.name_of_log(),
+            needed: 4 << u32::BITS,
+            limit: self.context.sizes.value.max,
+            unit: "or more bytes",
+            remedy: "make them in several runs",
+        }
+    }
+
+    fn name_of_log(&self) -> String {
+        format!("the edits of one run of `{}` are too many", self.name())
+    }
+
+    fn new_log(&self, arguments: &[PreparedArgument<'_>], room: LogRoom) -> Result<EditLog> {
+        let boxes = |n: usize| arguments[n].raw_box().expect("an edited argument has been checked");
+        EditLog::new(&self.context, &self.log_plan, room, boxes, || self.name_of_log())
+    }
+
+    async fn attempt(
+        &self,
+        start: Start<'_>,
+        room: LogRoom,
+        may_overflow: bool,
+    ) -> Result<Attempt> {
+        let (context, arguments) = (&self.context, start.arguments);
+        let log = self.new_log(arguments, room)?;
+        let start = Start { log: Some(&log), ..start };
+        let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
+        let lowered = &pipeline.module.lowered;
+        log.reset(&mut work);
+        let saved = if may_overflow {
+            SavedColumns::of(&mut work, arguments, lowered)?
+        } else {
+            Vec::new()
+        };
+        self.add_run(&mut work, start, call, &pipeline)?;
+        saved.iter().try_for_each(|saved| saved.restore_if_full(context, &mut work, &log))?;
+        let words = vec![log.tally(context, &mut work)?];
+        let download = Download::of_ranges(context, work, log.bound().0, words, Fetch::Streamed)?;
+        note_variant_stores(lowered, arguments);
+
+        // A fault of the run, or one that has reached any of its arguments, marks every box that it edits.
+        let edited =
+            self.log_plan.groups.iter().find_map(|group| arguments[group.argument].raw_box());
+        let id = edited.map(|raw_box| raw_box.id.clone()).unwrap_or_default();
+        let fault = context.report_fault(&id, &download.submission).await.err();
+        let summary = LogSummary::of(&log, &download.to_vec().await?);
+        let is_undone = summary.is_full && !saved.is_empty();
+        Ok(Attempt { pipeline, log, summary, is_undone, fault })
+    }
+}
