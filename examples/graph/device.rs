@@ -1,6 +1,6 @@
 //! The graph as nodes that own their neighbour lists, and four algorithms on it.
 
-use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Reduce, Result, Source, at, source};
+use usm_core::{DeviceBox, DeviceDeep, Gpu, Kernel, Reduce, Result, Source, View, at, source};
 
 use super::edges::Edges;
 
@@ -8,6 +8,8 @@ use super::edges::Edges;
 pub const UNREACHED: u32 = u32::MAX;
 /// The share of a node's rank that follows its edges.
 pub const DAMPING: f64 = 0.85;
+/// A run's pushes wait in a log until it ends, so this bounds the memory that building a graph takes.
+const ARCS_PER_RUN: usize = 1 << 21;
 
 /// The kernels.
 pub fn source() -> Source {
@@ -19,7 +21,7 @@ pub struct Graph {
     nodes: Vec<Node>,
 }
 
-#[derive(DeviceDeep, Default)]
+#[derive(DeviceDeep, Clone, Default)]
 struct Node {
     out: Vec<u32>,
     incoming: Vec<u32>,
@@ -35,43 +37,12 @@ struct Node {
     share: f32,
 }
 
-/// The nodes that a search has reached, level by level.
-#[derive(DeviceDeep)]
-pub struct Queue {
-    entries: Vec<Entry>,
-    #[deep(atomic)]
-    filled: u32,
-}
-
-#[derive(DeviceDeep, Clone, Default)]
-pub struct Entry {
-    node: u32,
-    edges: u32,
-}
-
-impl Graph {
-    pub fn new(edges: &Edges) -> Self {
-        let mut nodes: Vec<_> = edges.ids.iter().map(|_| Node::default()).collect();
-        for &[from, to] in &edges.arcs {
-            nodes[from as usize].out.push(to);
-            nodes[to as usize].incoming.push(from);
-        }
-        let degree = |node: &Node| node.out.len() + node.incoming.len();
-        for [a, b] in edges.both_ways() {
-            if (degree(&nodes[a as usize]), a) < (degree(&nodes[b as usize]), b) {
-                nodes[a as usize].later.push(b);
-            }
-        }
-        Self { nodes }
-    }
-}
-
-/// The compiled kernels. Each method takes an uploaded graph, and may be called again.
+/// The compiled kernels. Each method takes a graph that `build` made, and may be called again.
 pub struct Algorithms {
     gpu: Gpu,
-    start_search: Kernel<(Graph, Queue, u32)>,
-    count_edges: Kernel<(Graph, Vec<Entry>)>,
-    expand: Kernel<(Graph, Queue, u32)>,
+    link: Kernel<(Graph, Vec<[u32; 2]>)>,
+    link_later: Kernel<(Graph, Vec<[u32; 2]>)>,
+    expand: Kernel<(Graph, Vec<Vec<u32>>, Vec<u32>, u32)>,
     split_rank: Kernel<(Graph,)>,
     incoming_share: Kernel<(Graph,)>,
     damp_rank: Kernel<(Graph, f32, f32)>,
@@ -95,8 +66,8 @@ impl Algorithms {
         let source = source();
         Ok(Self {
             gpu: gpu.clone(),
-            start_search: source.kernel(gpu, "start_search")?,
-            count_edges: source.kernel(gpu, "count_edges")?,
+            link: source.kernel(gpu, "link")?,
+            link_later: source.kernel(gpu, "link_later")?,
             expand: source.kernel(gpu, "expand")?,
             split_rank: source.kernel(gpu, "split_rank")?,
             incoming_share: source.kernel(gpu, "incoming_share")?,
@@ -109,29 +80,42 @@ impl Algorithms {
         })
     }
 
+    /// Builds the nodes' lists on the device.
+    pub fn build(&self, edges: &Edges) -> Result<DeviceBox<Graph>> {
+        let mut graph =
+            self.gpu.upload(&Graph { nodes: vec![Node::default(); edges.ids.len()] })?;
+        for (link, arcs) in [(&self.link, &edges.arcs), (&self.link_later, &edges.both_ways())] {
+            arcs.chunks(ARCS_PER_RUN)
+                .try_for_each(|arcs| link.run(arcs.len(), (&mut graph, arcs)))?;
+        }
+        Ok(graph)
+    }
+
     /// How many edges lie between `source` and each node.
-    pub fn search(&self, graph: &DeviceBox<Graph>, source: u32) -> Result<Vec<u32>> {
+    pub fn search<'a>(
+        &self,
+        graph: &'a DeviceBox<Graph>,
+        source: u32,
+    ) -> Result<View<'a, Vec<u32>>> {
         let depths = graph.view(at![nodes[..].depth]);
         depths.fill(UNREACHED)?;
-        let entries = vec![Entry::default(); depths.len()?];
-        let queue = self.gpu.upload(&Queue { entries, filled: 0 })?;
-        self.start_search.run(1, (graph, &queue, source))?;
-
-        let (mut start, mut end) = (0, 1);
-        while start < end {
-            // A ragged list with the shape of the frontier's edges gives each of them a thread.
-            let frontier = queue.view(at![entries[start..end]]);
-            self.count_edges.run(end - start, (graph, &frontier))?;
-            let edges = self.gpu.zeros_ragged::<u32>(frontier.view(at![[..].edges]))?;
-            let arguments = (graph, &queue, start as u32);
-            self.expand.run_ragged(&edges.view(at![]), arguments)?;
-            (start, end) = (end, queue.view(at![filled]).read()? as usize);
+        depths.view(at![[source as usize]]).write(&0)?;
+        let (mut frontier, mut depth) = (self.gpu.upload(&vec![source])?, 0);
+        while !frontier.is_empty()? {
+            let edges = graph.view(at![nodes[..].out]).select(&frontier)?;
+            frontier.clear(at![])?;
+            depth += 1;
+            self.expand.run_ragged(&edges, (graph, &edges, &mut frontier, depth))?;
         }
-        depths.read()
+        Ok(depths)
     }
 
     /// Each node's PageRank. A node without outgoing edges shares its rank among all nodes.
-    pub fn page_rank(&self, graph: &DeviceBox<Graph>, iterations: usize) -> Result<Vec<f32>> {
+    pub fn page_rank<'a>(
+        &self,
+        graph: &'a DeviceBox<Graph>,
+        iterations: usize,
+    ) -> Result<View<'a, Vec<f32>>> {
         let ranks = graph.view(at![nodes[..].rank]);
         let n = ranks.len()?;
         ranks.fill(1.0 / n as f32)?;
@@ -142,7 +126,7 @@ impl Algorithms {
             self.incoming_share.reduce_ragged(&incoming, (graph,), Reduce::Sum, &ranks)?;
             self.damp_rank.run(n, (graph, &stranded, DAMPING as f32))?;
         }
-        ranks.read()
+        Ok(ranks)
     }
 
     pub fn components(&self, graph: &DeviceBox<Graph>) -> Result<Components> {

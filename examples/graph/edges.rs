@@ -1,5 +1,6 @@
 //! A graph as a plain list of edges: what the readers give and the CPU versions use.
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 
 use anyhow::{Result, ensure};
@@ -68,6 +69,12 @@ impl Edges {
     /// The number of edges; an undirected one counts once.
     pub fn count(&self) -> usize {
         self.arcs.len() / if self.directed { 1 } else { 2 }
+    }
+
+    /// The first of the nodes with the most outgoing edges.
+    pub fn busiest(&self) -> u32 {
+        let by_node = self.arcs.chunk_by(|a, b| a[0] == b[0]);
+        by_node.min_by_key(|arcs| Reverse(arcs.len())).map_or(0, |arcs| arcs[0][0])
     }
 
     /// The arcs of the undirected graph.

@@ -3,26 +3,26 @@
 
 override UNREACHED: u32;
 
-// Breadth-first search
+// Building the lists. Pushes keep the order of the threads, so ascending arcs give ascending lists.
 
-fn visit(graph: Graph, queue: Queue, v: u32, depth: u32) {
+fn link(i: u32, graph: Graph, arcs: Vec<vec2u>) {
+    push(graph.nodes[arcs[i].x].out, arcs[i].y);
+    push(graph.nodes[arcs[i].y].incoming, arcs[i].x);
+}
+
+fn degree(node: Node) -> u32 { return node.out.len + node.incoming.len; }
+
+fn link_later(i: u32, graph: Graph, arcs: Vec<vec2u>) {
+    let a = graph.nodes[arcs[i].x];
+    if degree(a) < degree(graph.nodes[arcs[i].y]) + u32(arcs[i].x < arcs[i].y) { push(a.later, arcs[i].y); }
+}
+
+// Breadth-first search. Of the threads that reach a node in one level, one adds it to the next.
+
+fn expand(i: vec2u, graph: Graph, edges: Vec<Vec<u32>>, next: Vec<u32>, depth: u32) {
+    let v = edges[i.y][i.x];
     let node = graph.nodes[v];
-    if node.depth > depth && atomicMin(&node.depth, depth) == UNREACHED {
-        queue.entries[atomicAdd(&queue.filled, 1u)].node = v;
-    }
-}
-
-fn start_search(i: u32, graph: Graph, queue: Queue, source: u32) {
-    visit(graph, queue, source, 0u);
-}
-
-fn count_edges(i: u32, graph: Graph, frontier: Vec<Entry>) {
-    frontier[i].edges = graph.nodes[frontier[i].node].out.len;
-}
-
-fn expand(i: vec2u, graph: Graph, queue: Queue, frontier_start: u32) {
-    let node = graph.nodes[queue.entries[frontier_start + i.y].node];
-    visit(graph, queue, node.out[i.x], node.depth + 1u);
+    if node.depth == UNREACHED && atomicMin(&node.depth, depth) == UNREACHED { push(next, v); }
 }
 
 // PageRank

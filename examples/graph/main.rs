@@ -11,7 +11,6 @@ mod matrix_market;
 #[path = "../common/table.rs"]
 mod table;
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,7 +18,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use usm_core::{Gpu, Profile};
 
-use device::{Algorithms, Graph, UNREACHED};
+use device::{Algorithms, UNREACHED};
 use edges::Edges;
 use ids::IdSyntax;
 
@@ -49,20 +48,20 @@ fn main() -> Result<()> {
     println!("graph: {} nodes, {} {kind} edges", edges.ids.len(), edges.count());
 
     let on = Algorithms::new(&gpu)?;
-    warm_up(&gpu, &on)?;
-    let graph = gpu.upload(&Graph::new(&edges))?;
+    warm_up(&on)?;
+    let graph = on.build(&edges)?;
     println!("on the device: {} bytes", graph.size_in_bytes());
     println!("{:<10} {:>12} {:>6}", "", "in kernels", "waits");
 
-    let source = busiest(&edges);
-    let (depths, profile) = profiled(&gpu, || on.search(&graph, source))?;
+    let source = edges.busiest();
+    let (depths, profile) = profiled(&gpu, || on.search(&graph, source)?.read())?;
     cpu::check_search(&edges, source, &depths)?;
     let reached = || depths.iter().filter(|&&depth| depth != UNREACHED);
     let (count, deepest) = (reached().count(), reached().max().unwrap_or(&0));
     let id = edges.name(source as usize);
     report("BFS", &profile, &format!("{count} nodes within {deepest} steps of id {id}"));
 
-    let (ranks, profile) = profiled(&gpu, || on.page_rank(&graph, PAGE_RANK_ITERATIONS))?;
+    let (ranks, profile) = profiled(&gpu, || on.page_rank(&graph, PAGE_RANK_ITERATIONS)?.read())?;
     cpu::check_page_rank(&edges, PAGE_RANK_ITERATIONS, &ranks)?;
     let ranked = ranks.iter().enumerate().rev();
     let (top, rank) = ranked.max_by(|a, b| a.1.total_cmp(b.1)).context("no nodes")?;
@@ -84,16 +83,10 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The first of the nodes with the most outgoing edges.
-fn busiest(edges: &Edges) -> u32 {
-    let by_node = edges.arcs.chunk_by(|a, b| a[0] == b[0]);
-    by_node.min_by_key(|arcs| Reverse(arcs.len())).map_or(0, |arcs| arcs[0][0])
-}
-
 /// Runs every kernel on a small graph. A software driver compiles each in its first run, which a profile
 /// would count as the kernel's time.
-fn warm_up(gpu: &Gpu, on: &Algorithms) -> Result<()> {
-    let graph = gpu.upload(&Graph::new(&Edges::skewed(10, 4)?))?;
+fn warm_up(on: &Algorithms) -> Result<()> {
+    let graph = on.build(&Edges::skewed(10, 4)?)?;
     on.search(&graph, 0)?;
     on.page_rank(&graph, 1)?;
     on.components(&graph)?;

@@ -6,25 +6,25 @@ use anyhow::Result;
 use usm_core::DeviceBox;
 
 use crate::graph::cpu;
-use crate::graph::device::{self, Algorithms, Components, Entry, Graph, Queue, UNREACHED};
+use crate::graph::device::{self, Algorithms, Components, Graph, UNREACHED};
 use crate::graph::edges::Edges;
 use crate::{assert_refused, common, parse_graph, published};
 
 static ON: LazyLock<Algorithms> = LazyLock::new(|| Algorithms::new(&common::gpu()).unwrap());
 
 fn upload(edges: &Edges) -> DeviceBox<Graph> {
-    common::gpu().upload(&Graph::new(edges)).unwrap()
+    ON.build(edges).unwrap()
 }
 
 #[test]
 fn the_kernels_check_with_no_warning() -> Result<()> {
     let source = device::source();
     let mut checked = vec![
-        source.check::<(Graph, Vec<Entry>)>("count_edges"),
+        source.check::<(Graph, Vec<Vec<u32>>, Vec<u32>, u32)>("expand"),
         source.check::<(Graph,)>("incoming_share"),
         source.check::<(Graph, f32, f32)>("damp_rank"),
     ];
-    checked.extend(["start_search", "expand"].map(|it| source.check::<(Graph, Queue, u32)>(it)));
+    checked.extend(["link", "link_later"].map(|it| source.check::<(Graph, Vec<[u32; 2]>)>(it)));
     checked.extend(["split_rank", "lead_self", "shortcut"].map(|it| source.check::<(Graph,)>(it)));
     let with_list = ["hook", "count_member", "count_triangles"];
     checked.extend(with_list.map(|it| source.check::<(Graph, Vec<u32>)>(it)));
@@ -70,7 +70,7 @@ fn adjacency(text: &str, directed: bool) -> Result<Edges> {
 fn graphalytics_breadth_first_search() {
     for Pair { edges, answers } in graphalytics("bfs") {
         let source = edges.ids.binary_search(&1).unwrap() as u32;
-        let depths = ON.search(&upload(&edges), source).unwrap();
+        let depths = ON.search(&upload(&edges), source).unwrap().read().unwrap();
         let text = |&depth: &u32| match depth {
             UNREACHED => i64::MAX.to_string(),
             _ => depth.to_string(),
@@ -83,7 +83,7 @@ fn graphalytics_breadth_first_search() {
 #[cfg_attr(not(usm_data), ignore = "needs USM_DATA")]
 fn graphalytics_page_rank() {
     for (Pair { edges, answers }, iterations) in graphalytics("pr").into_iter().zip([14, 26]) {
-        let ranks = ON.page_rank(&upload(&edges), iterations).unwrap();
+        let ranks = ON.page_rank(&upload(&edges), iterations).unwrap().read().unwrap();
         assert_eq!(ranks.len(), answers.len());
         for (rank, answer) in ranks.into_iter().zip(answers) {
             let error = f64::from(rank) / answer.parse::<f64>().unwrap() - 1.0;
@@ -111,7 +111,7 @@ fn snap_wiki_vote() {
     assert_eq!(ON.components(&graph).unwrap().largest, 7066);
     assert_eq!(ON.triangles(&graph).unwrap(), 608_389);
 
-    let ranks = ON.page_rank(&graph, 50).unwrap();
+    let ranks = ON.page_rank(&graph, 50).unwrap().read().unwrap();
     let (rank, id) = ranks.iter().zip(edges.ids).max_by(|a, b| a.0.total_cmp(b.0)).unwrap();
     assert_eq!(id, 4037);
     // The published 0.00460 has three digits.
@@ -130,8 +130,9 @@ fn suitesparse_triangles() {
 
 fn agrees_with_cpu(edges: &Edges) -> Result<()> {
     let graph = upload(edges);
-    cpu::check_search(edges, 0, &ON.search(&graph, 0)?)?;
-    cpu::check_page_rank(edges, 5, &ON.page_rank(&graph, 5)?)?;
+    let source = edges.busiest();
+    cpu::check_search(edges, source, &ON.search(&graph, source)?.read()?)?;
+    cpu::check_page_rank(edges, 5, &ON.page_rank(&graph, 5)?.read()?)?;
     cpu::check_components(edges, &ON.components(&graph)?)?;
     cpu::check_triangles(edges, ON.triangles(&graph)?)
 }
@@ -166,7 +167,7 @@ fn search_of_many_levels_can_be_repeated() -> Result<()> {
     let edges = Edges::new(Vec::new(), &chain, true)?;
     let graph = upload(&edges);
     for source in [0, 90, 100] {
-        cpu::check_search(&edges, source, &ON.search(&graph, source)?)?;
+        cpu::check_search(&edges, source, &ON.search(&graph, source)?.read()?)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The `graph` and `forest` examples against published answers, and their file readers.
+//! The `graph`, `forest` and `particles` examples against published answers, and their file readers.
 //!
 //! The published files are found through `USM_DATA`. Tests that need them are ignored in a build
 //! without that variable; `--include-ignored` runs them with the value it has at run time.
@@ -30,12 +30,21 @@ mod forest {
     pub mod rows;
 }
 
+#[path = "../../examples/particles"]
+mod particles {
+    pub mod channel;
+    pub mod device;
+    pub mod sim;
+    pub mod thermo;
+}
+
 mod forest_categories;
 mod forest_files;
 mod forests;
 mod graph_files;
 mod graph_ids;
 mod graphs;
+mod simulations;
 
 use std::fmt::Debug;
 use std::path::Path;

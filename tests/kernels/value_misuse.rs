@@ -82,7 +82,7 @@ fn only_plain_types_are_values() {
         ("w.five = «w.rows[0]»;", &["not plain"]),
         ("var x: «Value<Owner>»;", &["not plain"]),
         ("var x: «Value<array<u32, 5>>»;", &["array<Value<"]),
-        ("_ = «Owner(w.owner.name)»;", &["cannot make", "`String`"]),
+        ("_ = Owner(«w.owner.name»);", &["lists are empty", "`Vec()`"]),
         ("_ = copy(«w.huge»);", &["5000 words", "1024"]),
         ("_ = copy(«slice(w.five, 0, 2, 1)»);", &["length is not known"]),
         ("w.limit = «find(w.by_id, 1u)»;", &["`find`", "`.value`"]),
