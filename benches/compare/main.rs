@@ -3,6 +3,21 @@
 //! Run it with `cargo bench --bench compare -- --help`, or copy the binary and run that.
 
 mod contenders;
+#[path = "../../examples"]
+#[expect(dead_code, reason = "only a part of each is timed")]
+mod examples {
+    pub mod graph {
+        pub mod cpu;
+        pub mod device;
+        pub mod edges;
+    }
+    pub mod particles {
+        pub mod channel;
+        pub mod device;
+        pub mod sim;
+        pub mod thermo;
+    }
+}
 mod race;
 mod report;
 mod shapes;
@@ -48,6 +63,9 @@ struct Options {
     /// Draw the chart into this file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+    /// Print usm's profile of one run of each contender, on standard error
+    #[arg(long)]
+    profile: bool,
     /// Print the names of the cases
     #[arg(long)]
     list: bool,

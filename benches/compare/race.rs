@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use usm_core::Gpu;
 
 use crate::Options;
 use crate::report::{Case, Entry, Outcome};
@@ -180,6 +181,7 @@ impl<'a> Runner<'a> {
 /// The contenders of one case. The others are compared with the first.
 pub struct Race<'a> {
     options: &'a Options,
+    gpu: &'a Gpu,
     start: Instant,
     runners: Vec<(String, Result<Runner<'a>, Outcome>)>,
     warm_up: Option<Box<dyn FnOnce() -> Result<()> + 'a>>,
@@ -187,8 +189,8 @@ pub struct Race<'a> {
 
 impl<'a> Race<'a> {
     /// A race for the contenders that `options` admits.
-    pub fn new(options: &'a Options) -> Self {
-        Self { options, start: Instant::now(), runners: Vec::new(), warm_up: None }
+    pub fn new(options: &'a Options, gpu: &'a Gpu) -> Self {
+        Self { options, gpu, start: Instant::now(), runners: Vec::new(), warm_up: None }
     }
 
     fn add(&mut self, name: &str, make: impl FnOnce() -> Result<Result<Runner<'a>, Outcome>>) {
@@ -247,7 +249,15 @@ impl<'a> Race<'a> {
                 }
             }
         }
-        for (name, runner) in self.runners {
+        for (name, mut runner) in self.runners {
+            if let (true, Ok(runner)) = (self.options.profile, &mut runner) {
+                let profiler = self.gpu.profile();
+                match (runner.contender.run)(1).and_then(|_| Ok(profiler.finish()?)) {
+                    Ok(profile) if profile.launches == 0 => {}
+                    Ok(profile) => eprintln!("{}: {name}\n{profile}\n", case.name),
+                    Err(error) => eprintln!("{}: {name} has no profile: {error}", case.name),
+                }
+            }
             let outcome = runner.map_or_else(|other| other, |done| Outcome::Seconds(done.samples));
             case.entries.push(Entry { name, outcome });
         }

@@ -67,3 +67,23 @@ pub fn kernel<'a, S: 'a>(
     };
     Contender::new(state, run, move |state| Ok(spoil(state).and_then(|()| gpu.wait())?), check)
 }
+
+/// Work that uses its `state` up, so that each run needs a `reset`, which is not timed, and a wait of its own.
+pub fn afresh<'a, S: 'a>(
+    gpu: &'a Gpu,
+    state: S,
+    reset: impl Fn(&mut S) -> usm_core::Result<()> + 'a,
+    start: impl Fn(&mut S) -> usm_core::Result<()> + 'a,
+    check: impl Fn(&mut S) -> Result<()> + 'a,
+) -> Contender<'a> {
+    let once = move |state: &mut S| {
+        reset(state).and_then(|()| gpu.wait())?;
+        time(1, || Ok(start(state).and_then(|()| gpu.wait())?))
+    };
+    Contender::new(
+        state,
+        move |state, times| (0..times).map(|_| once(state)).sum(),
+        |_| Ok(()),
+        check,
+    )
+}

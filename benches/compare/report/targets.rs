@@ -34,6 +34,12 @@ const TRANSFERS: &[&str] = &[
 ];
 
 #[rustfmt::skip]
+const WITH_A_TENTH: &[&str] = &[
+    "primitive/sort", "primitive/scan", "primitive/remove", "grid/search", "grid/page-rank", "r-mat/search",
+    "r-mat/page-rank", "atoms/lists", "atoms/steps",
+];
+
+#[rustfmt::skip]
 const ON_A_GPU: &[Target] = &[
     (TRANSFERS, &["usm"], &[Within(1.15, "expert")]),
     (&["graph/upload", "graph/download"], &["usm"], &[NearFloor(1.25)]),
@@ -49,6 +55,16 @@ const ON_A_GPU: &[Target] = &[
     (&["kernel/neighbour-sum"], &["usm"], &[Within(1.10, "CUDA")]),
     (&["ragged/add"], &["usm, run_ragged"], &[Faster(5.0, "usm, a thread per row"), Within(2.0, "usm, the same on a flat list")]),
     (&["reduce/sum"], &["usm, f32", "usm, u32"], &[Rate(0.7, "copy")]),
+    (&["primitive/sort"], &["usm"], &[Within(2.5, "CUB")]),
+    (&["primitive/scan"], &["usm"], &[Within(2.0, "CUB")]),
+    (&["primitive/remove"], &["usm"], &[Within(4.0, "CUB")]),
+    // 100 µs for each of 1,997 levels.
+    (&["grid/search"], &["usm"], &[Seconds(0.1997)]),
+    (&["r-mat/search"], &["usm"], &[Within(2.0, "CUDA")]),
+    (&["grid/page-rank", "r-mat/page-rank"], &["usm"], &[Within(1.25, "CUDA")]),
+    (&["atoms/lists"], &["usm"], &[Within(1.0, "usm, by counting")]),
+    (&["atoms/steps"], &["usm"], &[Within(1.5, "CUDA")]),
+    (WITH_A_TENTH, &["usm"], &[Within(12.0, "usm, a tenth")]),
     (&["inference/forest"], &["usm"], &[Within(1.25, "WGSL")]),
     (&["calls/run"], &["usm, box", "usm, strided view", "usm, column of rows"], &[Seconds(8e-6)]),
     (&["calls/round-trip"], &["usm"], &[Within(1.5, "by hand, kept")]),

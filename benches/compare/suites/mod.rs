@@ -1,15 +1,18 @@
 //! The cases. Those of one suite share their data, and a process.
 
 mod arguments;
+mod atoms;
 mod calls;
 mod clock;
 mod copy;
 mod diagnose;
 pub mod first;
 mod flatten;
+mod graphs;
 mod inference;
 mod kernels;
 mod nbody;
+mod primitives;
 mod ragged;
 mod reduce;
 mod sizes;
@@ -25,6 +28,9 @@ use crate::race::Race;
 use crate::report::Case;
 use crate::shapes::graph::NODE_BYTES;
 use crate::{FULL_SIZE, Options};
+
+/// The names of usm's contenders in a case that also shows its growth, and by what each divides the data.
+const WITH_A_TENTH: [(&str, usize); 2] = [("usm", 1), ("usm, a tenth of the data", 10)];
 
 /// Cases that share their data.
 pub struct Suite {
@@ -46,6 +52,10 @@ pub fn all() -> Vec<Suite> {
         suite("nbody", &["step"], nbody::run),
         suite("ragged", &["add"], ragged::run),
         suite("reduce", &["sum"], reduce::run),
+        suite("primitive", &["sort", "scan", "remove"], primitives::run),
+        suite("grid", graphs::WORKS, graphs::grid),
+        suite("r-mat", graphs::WORKS, graphs::skewed),
+        suite("atoms", &["lists", "steps"], atoms::run),
         suite("inference", &["forest"], inference::run),
         suite("calls", &["run", "round-trip"], calls::run),
         suite("flatten", &["strings", "enums", "forest"], flatten::run),
@@ -127,7 +137,7 @@ impl Bench<'_> {
     /// Runs a case if it is wanted, and sends it to the supervisor. Rates count `bytes`, unless 0.
     fn case<'a>(&'a self, work: &str, about: &str, bytes: u64, enter: impl FnOnce(&mut Race<'a>)) {
         if self.wants(work) {
-            let mut race = Race::new(self.options);
+            let mut race = Race::new(self.options, &self.gpu);
             enter(&mut race);
             let case = race.finish(Case::new(format!("{}/{work}", self.suite), about, bytes));
             println!("{}", serde_json::to_string(&case).expect("a case is plain data"));

@@ -3,8 +3,6 @@
 #include <map>
 #include <string>
 
-using Word = unsigned int;
-
 #define PARAMETERS(qualifier) \
     Word n, const Word *qualifier offsets, const Word *qualifier pos, \
         const Word *qualifier weight, Word *qualifier total

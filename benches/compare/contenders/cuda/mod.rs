@@ -1,4 +1,4 @@
-//! The CUDA contenders: `cuda.cu` is built with nvcc and driven over its standard streams.
+//! The CUDA contenders: programs that are built with nvcc, and driven as `protocol.cuh` says.
 
 use std::cell::{OnceCell, RefCell};
 use std::fs;
@@ -12,6 +12,18 @@ use usm_core::bytemuck;
 use crate::race::{Contender, Unavailable};
 use crate::shapes::{Item, Root, Subject};
 
+/// Its name, its source, and its own options for nvcc.
+#[derive(Clone, Copy)]
+pub struct Program(&'static str, &'static str, &'static [&'static str]);
+
+const TRANSFERS: Program = Program("transfers", include_str!("transfers.cu"), &[]);
+/// CUB's sort, scan and selection.
+pub const PRIMITIVES: Program = Program("primitives", include_str!("primitives.cu"), &[]);
+/// Breadth-first search and PageRank.
+pub const GRAPHS: Program = Program("graphs", include_str!("graphs.cu"), &["-lcusparse"]);
+/// Molecular dynamics. WGSL's division is the fast one too.
+pub const ATOMS: Program = Program("atoms", include_str!("atoms.cu"), &["--use_fast_math"]);
+
 /// The running program.
 struct Process {
     child: Child,
@@ -21,15 +33,17 @@ struct Process {
 
 impl Process {
     /// Builds the program in `scratch`, unless an earlier suite has, and starts it.
-    fn start(scratch: &Path) -> Result<Self> {
-        let program = scratch.join("cuda").with_extension(std::env::consts::EXE_EXTENSION);
+    fn start(scratch: &Path, Program(name, text, options): Program) -> Result<Self> {
+        let program = scratch.join(name).with_extension(std::env::consts::EXE_EXTENSION);
         if !program.exists() {
-            let source = scratch.join("cuda.cu");
-            fs::write(&source, include_str!("cuda.cu"))?;
+            let source = program.with_extension("cu");
+            fs::write(&source, text)?;
+            fs::write(scratch.join("protocol.cuh"), include_str!("protocol.cuh"))?;
             fs::write(scratch.join("kernels.cuh"), include_str!("kernels.cuh"))?;
             let nvcc = Command::new("nvcc")
                 .args(["-O3", "-std=c++17", "-arch=native", "-o"])
                 .args([&program, &source])
+                .args(options)
                 .output()
                 .map_err(|error| Unavailable(format!("cannot start nvcc: {error}")))?;
             ensure!(nvcc.status.success(), "nvcc: {}", String::from_utf8_lossy(&nvcc.stderr));
@@ -57,8 +71,7 @@ impl Process {
         self.reply()
     }
 
-    fn load<T: Item>(&mut self, items: &[T]) -> Result<()> {
-        let columns = T::columns(items);
+    fn load(&mut self, columns: Vec<Vec<u32>>) -> Result<()> {
         let lens: Vec<_> = columns.iter().map(|words| words.len().to_string()).collect();
         self.ask(&format!("load {}", lens.join(" ")))?;
         for column in columns {
@@ -67,10 +80,10 @@ impl Process {
         self.reply().map(drop)
     }
 
-    fn totals(&mut self) -> Result<Vec<i32>> {
-        let mut totals = vec![0; self.ask("totals")? as usize];
-        self.replies.read_exact(bytemuck::cast_slice_mut(&mut totals))?;
-        Ok(totals)
+    fn result(&mut self) -> Result<Vec<u32>> {
+        let mut words = vec![0; self.ask("result")? as usize];
+        self.replies.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+        Ok(words)
     }
 }
 
@@ -82,31 +95,43 @@ impl Drop for Process {
     }
 }
 
-/// CUDA with the columns of one value. Nothing is built or sent before a contender needs it.
-pub struct Cuda<'a, R> {
+/// A program and its data. Nothing is built or sent before a contender needs it.
+pub struct Cuda<'a> {
     scratch: &'a Path,
-    subject: &'a Subject<R>,
+    program: Program,
+    columns: Box<dyn Fn() -> Vec<Vec<u32>> + 'a>,
     process: OnceCell<Result<RefCell<Process>>>,
 }
 
-impl<'a, R: Root> Cuda<'a, R> {
+impl<'a> Cuda<'a> {
     /// The program is built in the folder `scratch`.
-    pub fn new(scratch: &'a Path, subject: &'a Subject<R>) -> Self {
-        Self { scratch, subject, process: OnceCell::new() }
+    pub fn of(
+        scratch: &'a Path,
+        program: Program,
+        columns: impl Fn() -> Vec<Vec<u32>> + 'a,
+    ) -> Self {
+        Self { scratch, program, columns: Box::new(columns), process: OnceCell::new() }
     }
 
-    fn contender(
-        &'a self,
+    /// `transfers.cu`, with the columns of one value.
+    pub fn new<R: Root>(scratch: &'a Path, subject: &'a Subject<R>) -> Self {
+        Self::of(scratch, TRANSFERS, || {
+            Item::columns(&subject.get()).into_iter().map(Into::into).collect()
+        })
+    }
+
+    fn contender<'s>(
+        &'s self,
         job: String,
-        check: impl Fn(&mut Process) -> Result<()> + 'a,
-    ) -> Result<Contender<'a>> {
+        check: impl Fn(&mut Process) -> Result<()> + 's,
+    ) -> Result<Contender<'s>> {
         let again = |error: &anyhow::Error| match error.downcast_ref() {
             Some(Unavailable(why)) => Unavailable(why.clone()).into(),
             None => anyhow!("{error:#}"),
         };
         let process = self.process.get_or_init(|| {
-            let mut process = Process::start(self.scratch)?;
-            process.load(&self.subject.get())?;
+            let mut process = Process::start(self.scratch, self.program)?;
+            process.load((self.columns)())?;
             Ok(RefCell::new(process))
         });
         Ok(Contender::new(
@@ -117,22 +142,31 @@ impl<'a, R: Root> Cuda<'a, R> {
         ))
     }
 
-    /// A transfer of `cuda.cu`, which compares the bytes itself.
-    pub fn transfer(&'a self, job: &'a str) -> Result<Contender<'a>> {
+    /// A transfer of `transfers.cu`, which compares the bytes itself.
+    pub fn transfer<'s>(&'s self, job: &'s str) -> Result<Contender<'s>> {
         self.contender(job.to_owned(), move |process| {
             process.ask(&format!("check {job}")).map(drop)
         })
     }
 
-    /// A kernel of `cuda.cu` that leaves one total for each node of a graph.
-    pub fn kernel(&'a self, launch: Launch, expected: &'a [i32]) -> Result<Contender<'a>> {
+    /// A kernel of `transfers.cu` that leaves one total for each node of a graph.
+    pub fn kernel<'s>(&'s self, launch: Launch, expected: &'s [i32]) -> Result<Contender<'s>> {
         let Launch { kernel, block, shared_percent, shared_bytes } = launch;
         let job = format!("{kernel} {block} {shared_percent} {shared_bytes}");
-        self.contender(job, |process| super::same(&process.totals()?, expected))
+        self.job(&job, |totals| super::same(bytemuck::cast_slice(totals), expected))
+    }
+
+    /// A job whose result comes back to be checked.
+    pub fn job<'s>(
+        &'s self,
+        job: &str,
+        check: impl Fn(&[u32]) -> Result<()> + 's,
+    ) -> Result<Contender<'s>> {
+        self.contender(job.to_owned(), move |process| check(&process.result()?))
     }
 }
 
-/// A kernel of `cuda.cu`, and how it is started.
+/// A kernel of `transfers.cu`, and how it is started.
 #[derive(Clone, Copy)]
 pub struct Launch {
     kernel: &'static str,

@@ -1,43 +1,9 @@
-// The CUDA contenders. Each request is a line on standard input. Each reply is a line on standard
-// output: a number, or the text of an error. There is one reply at the start, too.
-//
-//   load LEN...      columns of LEN words each; replies, reads their bytes, and replies again
-//   run TIMES JOB    replies with the seconds that TIMES runs and one wait took. JOB is upload,
-//                    download, pageable-upload, pageable-download, nodes, or KERNEL BLOCK SHARED_PERCENT SHARED_BYTES
-//   spoil            overwrites every result
-//   check JOB        compares what a transfer moved with the columns
-//   totals           replies with the node count, then the bytes of the last kernel's result
-//   quit
+// Transfers of one value, and sums over the lists of a graph. A job is upload, download, pageable-upload,
+// pageable-download, nodes, or KERNEL BLOCK SHARED_PERCENT SHARED_BYTES.
 
-#include <cuda_runtime.h>
-
-#include <algorithm>
-#include <chrono>
-#include <cstdio>
-#include <cstring>
-#include <iostream>
-#include <sstream>
-#include <stdexcept>
-#include <string>
-#include <vector>
-
-#ifdef _WIN32
-#include <fcntl.h>
-#include <io.h>
-#endif
+#include "protocol.cuh"
 
 #include "kernels.cuh"
-
-#define TRY(call) require_success((call), #call)
-
-static void require_success(cudaError_t status, const char *call) {
-    if (status != cudaSuccess)
-        throw std::runtime_error(std::string(call) + ": " + cudaGetErrorString(status));
-}
-
-static void require(bool condition, const char *message) {
-    if (!condition) throw std::runtime_error(message);
-}
 
 // The columns of a graph, as in shapes/graph.rs.
 enum { POS, ENDS, WEIGHT, FIELDS = 5, GRAPH_COLUMNS = WEIGHT + FIELDS };
@@ -50,43 +16,6 @@ struct Node {
     Word len;
     Word fields[FIELDS];
 };
-
-template <typename T>
-static T *allocate(size_t count) {
-    void *memory = nullptr;
-    TRY(cudaMalloc(&memory, std::max<size_t>(count, 1) * sizeof(T)));
-    return static_cast<T *>(memory);
-}
-
-static Word *allocate_pinned(size_t count) {
-    void *memory = nullptr;
-    TRY(cudaMallocHost(&memory, count * sizeof(Word)));
-    return static_cast<Word *>(memory);
-}
-
-template <typename T>
-static void to_device(T *to, const T *from, size_t count) {
-    TRY(cudaMemcpy(to, from, count * sizeof(T), cudaMemcpyHostToDevice));
-}
-
-template <typename T>
-static void to_host(T *to, const T *from, size_t count) {
-    TRY(cudaMemcpy(to, from, count * sizeof(T), cudaMemcpyDeviceToHost));
-}
-
-template <typename Work>
-static double seconds(int times, Work work) {
-    TRY(cudaDeviceSynchronize());
-    auto start = std::chrono::steady_clock::now();
-    for (int round = 0; round < times; round++) work();
-    TRY(cudaDeviceSynchronize());
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-static void reply(double number) {
-    std::printf("%.17g\n", number);
-    std::fflush(stdout);
-}
 
 // One value, which lives as long as the process.
 class Data {
@@ -161,15 +90,14 @@ class Data {
     }
 
 public:
-    void load(std::istream &lens) {
-        for (size_t len; lens >> len;) starts.push_back(starts.back() + len);
+    void load(const Columns &columns) {
+        for (auto &column : columns) starts.push_back(starts.back() + column.size());
         words = starts.back();
         host = allocate_pinned(words);
         downloaded = allocate_pinned(words);
         device = allocate<Word>(words);
         uploaded = allocate<Word>(words);
-        reply(0);
-        require(std::fread(host, sizeof(Word), words, stdin) == words, "the columns are cut short");
+        for (size_t k = 0; k < columns.size(); k++) std::copy(columns[k].begin(), columns[k].end(), host + starts[k]);
         to_device(device, host, words);
         pageable.assign(host, host + words);
         pageable_downloaded.resize(words);
@@ -206,50 +134,7 @@ public:
         require(std::equal(host, host + words, result), "the bytes came back changed");
     }
 
-    void send_totals() const {
-        to_host(downloaded, total, n);
-        reply(n);
-        std::fwrite(downloaded, sizeof(Word), n, stdout);
-        std::fflush(stdout);
-    }
+    std::vector<Word> result() const { return download(total, n); }
 };
 
-static void serve(Data &data, const std::string &line) {
-    std::istringstream request(line);
-    std::string verb, job;
-    int times = 0;
-    request >> verb;
-    if (verb == "totals") return data.send_totals();
-    if (verb == "run" && request >> times >> job) return reply(data.run(job, request, times));
-    if (verb == "load") data.load(request);
-    else if (verb == "spoil") data.spoil();
-    else if (verb == "check" && request >> job) data.check(job);
-    else throw std::runtime_error("unknown request: " + line);
-    reply(0);
-}
-
-// Replies with the error, if `work` throws one.
-template <typename Work>
-static bool attempt(Work work) {
-    try {
-        work();
-        return true;
-    } catch (const std::exception &error) {
-        std::printf("CUDA: %s\n", error.what());
-        std::fflush(stdout);
-        return false;
-    }
-}
-
-int main() {
-#ifdef _WIN32
-    _setmode(_fileno(stdin), _O_BINARY);
-    _setmode(_fileno(stdout), _O_BINARY);
-#endif
-    if (!attempt([] { TRY(cudaSetDevice(0)); })) return 1;
-    reply(0);
-    Data data;
-    for (std::string line; std::getline(std::cin, line) && line != "quit";)
-        attempt([&] { serve(data, line); });
-    return 0;
-}
+int main() { return serve<Data>(); }

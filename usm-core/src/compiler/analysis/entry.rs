@@ -135,7 +135,9 @@ impl<'a> Analyzer<'a> {
             return Some(EntryKind::Run(rows));
         }
         // With a parameter for each argument and no more, it is the index that has been forgotten.
-        if signature.parameters.len() != arguments && signature.parameters.first().is_some_and(|first| self.is_derived(&first.declared)) {
+        if signature.parameters.len() != arguments
+            && signature.parameters.first().is_some_and(|first| self.is_derived(&first.declared))
+        {
             return Some(EntryKind::Each);
         }
         let span = function.parameters.first().map_or(function.header, |parameter| parameter.span);
