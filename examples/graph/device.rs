@@ -43,7 +43,6 @@ pub struct Algorithms {
     link: Kernel<(Graph, Vec<[u32; 2]>)>,
     link_later: Kernel<(Graph, Vec<[u32; 2]>)>,
     expand: Kernel<(Graph, Vec<Vec<u32>>, Vec<u32>, u32)>,
-    split_rank: Kernel<(Graph,)>,
     incoming_share: Kernel<(Graph,)>,
     damp_rank: Kernel<(Graph, f32, f32)>,
     lead_self: Kernel<(Graph,)>,
@@ -69,7 +68,6 @@ impl Algorithms {
             link: source.kernel(gpu, "link")?,
             link_later: source.kernel(gpu, "link_later")?,
             expand: source.kernel(gpu, "expand")?,
-            split_rank: source.kernel(gpu, "split_rank")?,
             incoming_share: source.kernel(gpu, "incoming_share")?,
             damp_rank: source.kernel(gpu, "damp_rank")?,
             lead_self: source.kernel(gpu, "lead_self")?,
@@ -117,14 +115,21 @@ impl Algorithms {
         iterations: usize,
     ) -> Result<View<'a, Vec<f32>>> {
         let ranks = graph.view(at![nodes[..].rank]);
-        let n = ranks.len()?;
-        ranks.fill(1.0 / n as f32)?;
         let incoming = graph.view(at![nodes[..].incoming]);
-        let stranded = self.gpu.upload(&0.0f32)?;
+        let (n, stranded) = (ranks.len()?, self.gpu.upload(&0.0f32)?);
+        let damp = |damping: f32| {
+            self.damp_rank.reduce(
+                n,
+                (graph, &stranded, damping),
+                Reduce::Sum,
+                &stranded.view(at![]),
+            )
+        };
+        // With nothing to follow the edges, all ranks are equal.
+        damp(0.0)?;
         for _ in 0..iterations {
-            self.split_rank.reduce(n, (graph,), Reduce::Sum, &stranded.view(at![]))?;
             self.incoming_share.reduce_ragged(&incoming, (graph,), Reduce::Sum, &ranks)?;
-            self.damp_rank.run(n, (graph, &stranded, DAMPING as f32))?;
+            damp(DAMPING as f32)?;
         }
         Ok(ranks)
     }

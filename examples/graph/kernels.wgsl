@@ -27,21 +27,17 @@ fn expand(i: vec2u, graph: Graph, edges: Vec<Vec<u32>>, next: Vec<u32>, depth: u
 
 // PageRank
 
-// Returns the rank that has no edge to follow.
-fn split_rank(i: u32, graph: Graph) -> f32 {
+// Makes a rank of the sum of the incoming shares, and shares that out. Returns the rank that has no edge to follow.
+fn damp_rank(i: u32, graph: Graph, stranded: f32, damping: f32) -> f32 {
     let node = graph.nodes[i];
-    node.share = node.rank / f32(max(node.out.len, 1u));
-    return select(0.0, node.rank, node.out.len == 0u);
+    let rank = (1.0 - damping + damping * stranded) / f32(graph.nodes.len) + damping * node.rank;
+    node.rank = rank;
+    node.share = rank / f32(max(node.out.len, 1u));
+    return select(0.0, rank, node.out.len == 0u);
 }
 
 fn incoming_share(i: vec2u, graph: Graph) -> f32 {
     return graph.nodes[graph.nodes[i.y].incoming[i.x]].share;
-}
-
-// `rank` is the sum of the incoming shares by now.
-fn damp_rank(i: u32, graph: Graph, stranded: f32, damping: f32) {
-    let base = (1.0 - damping + damping * stranded) / f32(graph.nodes.len);
-    graph.nodes[i].rank = base + damping * graph.nodes[i].rank;
 }
 
 // Weak components. A node's `leader` is a node of its component, and only ever gets smaller.

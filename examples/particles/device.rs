@@ -14,7 +14,7 @@ pub fn source(channel: Option<Channel>) -> Source {
         .constant("REACH", REACH)
         .constant("TIME_STEP", TIME_STEP)
         .constant("INLET", channel.map_or(f32::MIN, |_| Channel::inlet()))
-        .constant("INLET_SPEED", Channel::speed())
+        .constant("INLET_SPEED", channel.map_or(0.0, |_| Channel::speed()))
 }
 
 pub struct Simulation {
@@ -24,6 +24,7 @@ pub struct Simulation {
     channel: Option<Channel>,
     totals: DeviceBox<Vec3>,
     drift: Kernel<(Sim,)>,
+    pull: Kernel<(Sim,)>,
     kick: Kernel<(Sim, f32)>,
     energies: Kernel<(Sim,)>,
     locate: Kernel<(Sim,)>,
@@ -38,10 +39,15 @@ impl Simulation {
         let mut simulation = Self {
             sim: gpu.upload(sim)?,
             steps: 0,
-            volume: sim.period.as_dvec3().element_product(),
+            volume: sim
+                .period
+                .with_x(channel.map_or(sim.period.x, Channel::outlet))
+                .as_dvec3()
+                .element_product(),
             channel,
             totals: gpu.upload(&Vec3::ZERO)?,
             drift: source.kernel(gpu, "drift")?,
+            pull: source.kernel(gpu, "pull")?,
             kick: source.kernel(gpu, "kick")?,
             energies: source.kernel(gpu, "energies")?,
             locate: source.kernel(gpu, "locate")?,
@@ -56,7 +62,7 @@ impl Simulation {
     /// Works out the lists and the forces of particles that have none yet.
     pub fn start(&mut self) -> Result<()> {
         self.rebuild()?;
-        self.kick.run(self.atoms()?, (&self.sim, 0.0))
+        self.accelerate(0.0)
     }
 
     /// The host knows this without waiting.
@@ -64,7 +70,7 @@ impl Simulation {
         self.sim.view(at![particles]).len()
     }
 
-    /// Queues one time step. Only a rebuild waits.
+    /// Queues one time step. Only one with a rebuild waits.
     pub fn step(&mut self) -> Result<()> {
         self.steps += 1;
         self.drift.run(self.atoms()?, (&self.sim,))?;
@@ -77,7 +83,15 @@ impl Simulation {
             }
             self.rebuild()?;
         }
-        self.kick.run(self.atoms()?, (&self.sim, TIME_STEP / 2.0))
+        self.accelerate(TIME_STEP / 2.0)
+    }
+
+    /// Works out the forces, and lets them act for this `time`.
+    fn accelerate(&self, time: f32) -> Result<()> {
+        let (near, forces) =
+            (self.sim.view(at![particles[..].near]), self.sim.view(at![particles[..].force]));
+        self.pull.reduce_ragged(&near, (&self.sim,), Reduce::Sum, &forces)?;
+        self.kick.run(self.atoms()?, (&self.sim, time))
     }
 
     /// The sort puts particles that are close in space close in memory.

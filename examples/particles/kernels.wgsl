@@ -1,4 +1,4 @@
-// Lennard-Jones molecular dynamics. Each function with an index has a thread for each particle.
+// Lennard-Jones molecular dynamics.
 
 override CUTOFF: f32;
 override REACH: f32;
@@ -19,7 +19,7 @@ fn interaction(square: f32) -> vec2f {
     return select(vec2(0.0), sixth * vec2(4.0 * sixth - 4.0, 48.0 * sixth - 24.0), square < CUTOFF * CUTOFF);
 }
 
-// Velocity Verlet: `drift`, perhaps a rebuild, and `kick`.
+// Velocity Verlet: `drift`, perhaps a rebuild, the sums of `pull`, and `kick`.
 
 fn drift(i: u32, sim: Sim) {
     let p = sim.particles[i];
@@ -27,22 +27,21 @@ fn drift(i: u32, sim: Sim) {
     p.pos += TIME_STEP * select(p.vel, vec3(INLET_SPEED, 0.0, 0.0), p.pos.x < INLET);
 }
 
-fn kick(i: u32, sim: Sim, time: f32) {
-    let p = sim.particles[i];
-    let pos = p.pos;
-    let period = sim.period;
-    var force = vec3(0.0);
-    for (var k = 0u; k < p.near.len; k++) {
-        let offset = apart(pos, sim.particles[p.near[k]].pos, period);
-        let square = dot(offset, offset);
-        force += offset * (interaction(square).y / square);
-    }
-    force = select(force, vec3(0.0), pos.x < INLET);
-    p.force = force;
-    p.vel += time * force;
+// The force on particle `i.y` from its neighbour `i.x`.
+fn pull(i: vec2u, sim: Sim) -> vec3f {
+    let p = sim.particles[i.y];
+    let offset = apart(p.pos, sim.particles[p.near[i.x]].pos, sim.period);
+    let square = dot(offset, offset);
+    return offset * (interaction(square).y / square);
 }
 
-// The particle's kinetic energy, and its half of the energy and the virial of its pairs.
+fn kick(i: u32, sim: Sim, time: f32) {
+    let p = sim.particles[i];
+    if p.pos.x < INLET { p.force = vec3(0.0); }
+    p.vel += time * p.force;
+}
+
+// The particle's kinetic energy in the conveyor's frame, and its half of the energy and the virial of its pairs.
 fn energies(i: u32, sim: Sim) -> vec3f {
     let p = sim.particles[i];
     var pairs = vec2(0.0);
@@ -50,7 +49,8 @@ fn energies(i: u32, sim: Sim) -> vec3f {
         let offset = apart(p.pos, sim.particles[p.near[k]].pos, sim.period);
         pairs += interaction(dot(offset, offset));
     }
-    return 0.5 * vec3(dot(p.vel, p.vel), pairs);
+    let vel = p.vel - vec3(INLET_SPEED, 0.0, 0.0);
+    return 0.5 * vec3(dot(vel, vel), pairs);
 }
 
 // A rebuild: `locate`, a sort by cell, `bin` and `find_near`.

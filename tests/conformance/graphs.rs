@@ -25,7 +25,7 @@ fn the_kernels_check_with_no_warning() -> Result<()> {
         source.check::<(Graph, f32, f32)>("damp_rank"),
     ];
     checked.extend(["link", "link_later"].map(|it| source.check::<(Graph, Vec<[u32; 2]>)>(it)));
-    checked.extend(["split_rank", "lead_self", "shortcut"].map(|it| source.check::<(Graph,)>(it)));
+    checked.extend(["lead_self", "shortcut"].map(|it| source.check::<(Graph,)>(it)));
     let with_list = ["hook", "count_member", "count_triangles"];
     checked.extend(with_list.map(|it| source.check::<(Graph, Vec<u32>)>(it)));
     for warnings in checked {

@@ -75,7 +75,15 @@ fn wherever_a_call_runs_out_it_changes_all_or_nothing() -> Result<()> {
         let with_first = |row: Vec<u32>| vec![row, vec![5]];
         let (other, longer) = (with_first(numbers(9, LEN)), with_first(numbers(9, 2 * LEN)));
         let reversed = with_first(old[0].iter().rev().copied().collect());
-        let calls: [(Call, &Rows); 9] = [
+        let source = "fn double(i: u32, rows: Vec<Vec<u32>>) { push(rows[0], rows[0][i]); }";
+        let (double, doubled) =
+            (gpu.kernel::<(Rows,)>(source, "double")?, with_first(old[0].repeat(2)));
+        let mut sorted = old.clone();
+        sorted[0].sort_unstable();
+        let calls: [(Call, &Rows); 12] = [
+            (&|rows| double.run(LEN, (rows,)), &doubled),
+            (&|rows| rows.extend(at![[0]], &old[0]), &doubled),
+            (&|rows| rows.sort(at![[0]], at![]), &sorted),
             (&|rows| rows.upload(&other), &other),
             (&|rows| rows.upload(&longer), &longer),
             (&|rows| rows.replace(at![[0]], &longer[0]), &longer),
@@ -106,7 +114,7 @@ fn wherever_a_call_runs_out_it_changes_all_or_nothing() -> Result<()> {
                 gpu.wait()?;
                 gpu.trim();
                 let ballast = use_up_memory(&gpu);
-                leave_room(failures * 4 * MIB);
+                leave_room(failures * failures.max(4) * MIB);
                 let result = call(&mut rows);
                 leave_room(u64::MAX);
                 drop(ballast);

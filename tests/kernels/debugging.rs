@@ -171,3 +171,18 @@ fn is_nan_and_is_finite_test_bits() {
         assert_eq!([is_nan, is_finite, in_vector], [x.is_nan(), x.is_finite(), x.is_nan()], "{x}");
     }
 }
+
+#[test]
+fn a_kernel_prints_once_though_its_edits_need_a_second_run() {
+    let printed = stderr_of(|| -> Result<()> {
+        let source = r#"fn k(i: u32, out: Vec<u32>) {
+            print("pushing {}", i);
+            for (var k = 0u; k < 9000u; k++) { push(out, k); }
+        }"#;
+        let mut out = gpu().zeros::<u32>(0)?;
+        gpu().kernel::<(Vec<u32>,)>(source, "k")?.run(1, (&mut out,))?;
+        assert_eq!(out.download()?.len(), 9000);
+        Ok(())
+    });
+    printed.inspect(|text| assert_eq!(text.matches("pushing 0").count(), 1, "{text}"));
+}

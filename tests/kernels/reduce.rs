@@ -196,3 +196,30 @@ fn a_misuse_is_named_and_changes_nothing() -> Result<()> {
     assert_eq!((host, out.read()?), (vec![9; 3], 3));
     Ok(())
 }
+
+#[test]
+fn rows_of_any_mean_length_are_visited_once_with_or_without_private_variables() -> Result<()> {
+    let source = |declaration| {
+        format!("{declaration}
+        fn cell(i: vec2u, rows: Vec<Vec<u32>>) -> u32 {{ rows[i.y][i.x] += 1u; return calls() + i.x; }}")
+    };
+    let counting = "var<private> count: u32; fn calls() -> u32 { count++; return count; }";
+    let (gpu, mut rng) = (gpu(), Rng::with_seed(5));
+    for declaration in ["fn calls() -> u32 { return 1u; }", counting] {
+        let cell = gpu.kernel::<(Vec<Vec<u32>>,)>(&source(declaration), "cell")?;
+        for (rows, longest) in [(0, 0), (3, 0), (2048, 3), (2049, 70), (300, 300), (40, 5000)] {
+            let lens: Vec<u32> = (0..rows).map(|_| rng.u32(..=longest)).collect();
+            let (device, sums) = (
+                gpu.upload(&lens.iter().map(|&len| vec![0u32; len as usize]).collect::<Vec<_>>())?,
+                gpu.zeros::<u32>(rows)?,
+            );
+            cell.reduce_ragged(&device.view(at![]), (&device,), Reduce::Sum, &sums.view(at![]))?;
+            assert!(
+                sums.download()?.into_iter().eq(lens.iter().map(|len| len * (len + 1) / 2)),
+                "{rows} rows"
+            );
+            assert!(device.download()?.concat().iter().all(|&visits| visits == 1), "{rows} rows");
+        }
+    }
+    Ok(())
+}

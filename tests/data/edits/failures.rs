@@ -84,3 +84,25 @@ fn a_log_or_a_box_that_would_pass_the_limit_is_refused() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn stores_happen_once_however_the_length_of_selected_rows_jumps() -> Outcome {
+    let source = "fn k(i: vec2u, rows: Vec<Vec<u32>>, out: Vec<u32>) {
+        rows[i.y][i.x] += 1u;
+        push(out, i.x);
+    }";
+    let push = gpu().kernel::<(Vec<Vec<u32>>, Vec<u32>)>(source, "k")?;
+    // The short rows make the host guess at few threads, so each is called many times.
+    let lens = [vec![3, 65_536, 65_537, 300_000], vec![0; 5000]].concat();
+    let (rows, mut out) = (gpu().zeros_ragged::<u32>(lens.clone())?, gpu().zeros::<u32>(0)?);
+    for row in [1, 0, 2, 0, 3] {
+        out.clear(at![])?;
+        let picked = rows.view(at![]).select(vec![row as u32])?;
+        push.run_ragged(&picked, (&picked, &mut out))?;
+        assert!(out.download()?.into_iter().eq(0..lens[row]), "row {row}");
+    }
+    let expected =
+        lens.iter().enumerate().map(|(row, &len)| vec![1 + u32::from(row == 0); len as usize]);
+    assert!(rows.download()?.into_iter().eq(expected));
+    Ok(())
+}

@@ -194,3 +194,34 @@ fn what_cannot_be_sorted_is_refused() -> Outcome {
     assert_error(slices.sort_rows::<u32, u32>(path, at![]), &["cannot be sorted", "slice"]);
     Ok(())
 }
+
+#[test]
+fn elements_of_two_words_sort_by_either_or_by_what_one_points_to() -> Outcome {
+    let gpu =
+        gpu_with(wgpu::Limits { max_storage_buffer_binding_size: 256 << 10, ..Default::default() });
+    let mut rng = Rng::with_seed(3);
+    for len in [2, 33, 2049, 40_000] {
+        let mut rows: Vec<Vec<_>> = [5, len]
+            .map(|len| (0..len).map(|_| (rng.i32(-99..99), rng.f32() - 0.5)).collect())
+            .into();
+        let mut device = gpu.upload(&rows)?;
+        device.sort(at![[1]], at![1])?;
+        device.sort(at![[1]], at![0])?;
+        rows[1].sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        assert!(device.download()? == rows, "{len} elements");
+    }
+    #[derive(DeviceDeep)]
+    struct Inner {
+        key: u32,
+    }
+    #[derive(DeviceDeep)]
+    struct Outer {
+        id: u32,
+        inner: Box<Inner>,
+    }
+    let outer = |id| Outer { id, inner: Box::new(Inner { key: 9 - id }) };
+    let mut boxes = gpu.upload(&vec![outer(1), outer(2)])?;
+    boxes.sort(at![], at![inner.key])?;
+    assert_eq!(boxes.view(at![[..].id]).read()?, [2, 1]);
+    Ok(())
+}

@@ -24,8 +24,8 @@ use crate::schema::{TableId, Ty};
 pub(crate) const RECORD_COUNT: u32 = 0;
 pub(crate) const PAYLOAD_COUNT: u32 = 1;
 pub(crate) const OVERFLOW: u32 = 2;
-/// The address of a word that is always 0.
-pub(crate) const ZERO_WORD: u32 = 3;
+/// The address of the number of elements that `run_ragged` was to visit.
+pub(crate) const CALL_COUNT: u32 = 3;
 /// The address of a word for each group, which `remove` sets in place of a record if the group is one list.
 pub(crate) const REMOVES_FLAGS: u32 = 4;
 /// Flag: something did not fit.
@@ -55,6 +55,8 @@ pub(crate) enum LogParameter {
     MaxPayload,
     /// The words of a thread's first chunk.
     Chunk,
+    /// `run_ragged` visits no element if there are more than this.
+    MaxCalls,
 }
 
 /// Lists that are applied together. The tables are those of the argument's plan.

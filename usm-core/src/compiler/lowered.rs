@@ -54,6 +54,8 @@ pub(crate) enum Uniform {
     Groups(usize),
     /// The number of rows that `run_ragged` visits.
     RaggedRows,
+    /// One word of a reduction's [`Tiling`](super::Tiling).
+    Tiling(usize),
     Log(LogParameter),
     /// The address, in the log, of a bit for each row of one of an argument's tables, which `remove` sets.
     RemovedRows {

@@ -66,7 +66,7 @@ pub(crate) use analysis::MAIN;
 pub(crate) use compile::{for_any_device, lower_for_whole_boxes, with_deep_stack};
 pub(crate) use lowered::*;
 pub(crate) use program::Program;
-pub(crate) use reduction::Reduction;
+pub(crate) use reduction::{Reduction, Tiling};
 pub(crate) use source::{HostConstant, SourceText};
 pub use target::Optimisations;
 pub(crate) use target::{CompileGoal, EntryKind, Target};

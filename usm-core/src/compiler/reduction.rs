@@ -1,18 +1,70 @@
 //! How the results of a kernel's function are combined, both in the kernel and in usm's own that follow it.
 //!
-//! Each workgroup combines the results of its threads, row by row, and stores a *partial result* for each
-//! row that it has a part of. A plain `reduce` is one row. Rows and workgroups both only rise along the
-//! elements, so their sum gives each partial result a *slot* of its own, and a row has adjacent slots:
+//! A *team* of neighbouring threads shares some elements of one row, and leaves their *partial result* in a *slot*.
+//! A short row has one small team. A long one is cut into *segments*, each of which has a larger team:
 //!
 //! ```text
-//! rows of the elements     0 0 0 2 | 2 2 2 2 | 2 3         with workgroups of 4
-//! slots                    0     2 | 3       | 4 5
+//! row          0     1              2
+//! elements     a b   c d e f | g    h       with short rows of up to 2, and segments of 4
+//! slot         0     3       | 4    2
 //! ```
+//!
+//! A plain `reduce` has only segments. Ragged rows come with a table: the length of each row; the segments before
+//! each, and in all; and the row of each segment.
 //!
 //! Numbers are handled as bits, so that none is flushed to zero, and no test for NaN is folded away.
 
 use crate::path::Reduce;
 use crate::schema::{NumberType, Scalar};
+
+/// How elements are shared out. The threads of a team are its *lanes*, and their number is a power of two.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tiling<T = u32> {
+    pub rows: T,
+    pub elements: T,
+    pub segments: T,
+    pub short_lanes: T,
+    /// The most elements in a short row.
+    pub short_len: T,
+    pub long_lanes: T,
+    /// The most in a segment.
+    pub long_len: T,
+}
+
+impl Tiling<usize> {
+    /// The position of each field in [`words`](Tiling::words).
+    pub const WORDS: Self = Self {
+        rows: 0,
+        elements: 1,
+        segments: 2,
+        short_lanes: 3,
+        short_len: 4,
+        long_lanes: 5,
+        long_len: 6,
+    };
+
+    pub fn map<T>(self, mut f: impl FnMut(usize) -> T) -> Tiling<T> {
+        let [rows, elements, segments, short_lanes, short_len, long_lanes, long_len] =
+            self.words().map(&mut f);
+        Tiling { rows, elements, segments, short_lanes, short_len, long_lanes, long_len }
+    }
+}
+
+impl<T> Tiling<T> {
+    pub fn words(self) -> [T; 7] {
+        let Self { rows, elements, segments, short_lanes, short_len, long_lanes, long_len } = self;
+        [rows, elements, segments, short_lanes, short_len, long_lanes, long_len]
+    }
+}
+
+impl Tiling {
+    /// The threads of the run. The segments come first, in whole workgroups of this `size`.
+    pub fn threads(self, size: u32) -> u64 {
+        let threads = |teams: u32, lanes: u32| u64::from(teams) * u64::from(lanes);
+        threads(self.segments, self.long_lanes).next_multiple_of(size.into())
+            + threads(self.rows, self.short_lanes)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reduction {
@@ -33,7 +85,7 @@ impl Reduction {
     }
 
     /// One component of the result for no numbers.
-    pub fn identity(self) -> u64 {
+    fn identity(self) -> u64 {
         let scalar = self.number.scalar;
         let sign = 1u64 << (8 * scalar.bytes() - 1);
         let greatest = match scalar {
@@ -51,8 +103,19 @@ impl Reduction {
         }
     }
 
-    /// Declares `Bits`, the words of one component, and `combine(a: Bits, b: Bits) -> Bits`. Each name
-    /// starts with `prefix`.
+    /// What `combine` leaves every number unchanged by. For floats that is -0 or NaN, and not the identity.
+    fn neutral(self) -> u64 {
+        let scalar = self.number.scalar;
+        let sign = 1u64 << (8 * scalar.bytes() - 1);
+        match self.reduce {
+            _ if !scalar.is_float() => self.identity(),
+            Reduce::Sum => sign,
+            Reduce::Min | Reduce::Max => sign - 1,
+        }
+    }
+
+    /// Declares `Bits`, the words of one component; `combine(a: Bits, b: Bits) -> Bits`; and `IDENTITY` and
+    /// `NEUTRAL`. Each name starts with `prefix`.
     pub fn wgsl(self, prefix: &str) -> String {
         let is_wide = self.scalar_words() == 2;
         let body = match (self.reduce, self.number.scalar) {
@@ -67,8 +130,14 @@ impl Reduction {
     return select(a, b, (y.y < x.y) | ((y.y == x.y) & (y.x < x.x)));"
             ),
         };
+        let [identity, neutral] = [self.identity(), self.neutral()].map(|bits| match is_wide {
+            true => format!("vec2({}u, {}u)", bits as u32, bits >> 32),
+            false => format!("{bits}u"),
+        });
         format!(
             "alias {prefix}Bits = {};
+const {prefix}IDENTITY = {identity};
+const {prefix}NEUTRAL = {neutral};
 fn {prefix}rank(number: {prefix}Bits) -> vec2<u32> {{ {} }}
 fn {prefix}combine(a: {prefix}Bits, b: {prefix}Bits) -> {prefix}Bits {{\n    {body}\n}}\n",
             if is_wide { "vec2<u32>" } else { "u32" },

@@ -33,7 +33,7 @@ pub(crate) struct SpecializationKey {
     pub visited: Option<usize>,
     /// The source that takes the kernel's edits of lists.
     pub log: Option<usize>,
-    /// Whether `run_ragged` starts it. The last source then lists where each row ends.
+    /// Whether `run_ragged` starts it. The last source then describes the rows.
     pub ragged: bool,
     /// How the function's results are combined, if they are. The source after those of the arguments then
     /// takes the partial results.

@@ -76,6 +76,13 @@ impl Work {
         }
     }
 
+    /// The same before all its other tasks, where it parts no dispatches.
+    pub fn write_first(&mut self, to: &Storage, address: WordAddress, words: &[u32]) {
+        let before = self.tasks.len();
+        self.write(to, address, words);
+        self.tasks.rotate_left(before);
+    }
+
     /// Sets words to zero.
     pub fn clear(&mut self, storage: &Storage, range: WordRange) {
         for piece in storage.pieces(range) {

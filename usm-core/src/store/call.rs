@@ -15,11 +15,11 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::binding::{ArgumentBinding, ArgumentWords, TableSubstitute};
-use super::path_cache::RowEnds;
+use super::path_cache::{RowEnds, TiledRows};
 use super::raw_box::RawBox;
 use super::selection::Addresses;
 use crate::Result;
-use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Uniform, prepass};
+use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Tiling, Uniform, prepass};
 use crate::host::{DeviceDeep, describe};
 use crate::path::{ArgumentRoot, MemorySource, Reduce, RootKind, SpecializationKey};
 use crate::runtime::grid::Grid;
@@ -67,6 +67,7 @@ pub(super) struct Call<'a> {
     /// Where a shader reports its faults. A kernel's place is chosen later, when it joins a batch.
     pub fault_word: u32,
     ragged_rows: u32,
+    tiling: Tiling,
 }
 
 impl<'a> Call<'a> {
@@ -135,21 +136,29 @@ impl<'a> Call<'a> {
     pub fn set_reduce(
         &mut self,
         reduce: Reduce,
-        partials: &'a Storage,
-        words: u32,
+        (partials, words): (&'a Storage, u32),
+        tiled: &'a TiledRows,
         results: &'a RawBox,
     ) {
-        self.source_of(partials, words, None);
+        self.add_source(partials, words);
+        if let Some((table, words)) = &tiled.table {
+            self.add_source(table, *words);
+            self.key.ragged = true;
+        }
         self.key.reduce = Some(reduce);
+        self.tiling = tiled.tiling;
         self.also_writes = Some(&results.id);
     }
 
     /// Makes the kernel's index a position in ragged rows.
     pub fn set_ragged(&mut self, ends: &'a RowEnds) {
-        self.add_source(&ends.storage, ends.words);
         self.also_reads.extend(&ends.selected);
-        self.key.ragged = true;
-        self.ragged_rows = ends.rows;
+        // A reduction has a table of its own.
+        if self.key.reduce.is_none() {
+            self.add_source(&ends.storage, ends.words);
+            self.key.ragged = true;
+            self.ragged_rows = ends.rows;
+        }
     }
 
     /// The source for the first `words` of a storage. Arguments in one box share one, except in a shader.
@@ -272,6 +281,7 @@ impl<'a> Call<'a> {
             Uniform::Tile(axis) => grid.tile[axis],
             Uniform::Groups(axis) => grid.groups[axis],
             Uniform::RaggedRows => self.ragged_rows,
+            Uniform::Tiling(word) => self.tiling.words()[word],
             Uniform::Log(_) | Uniform::RemovedRows { .. } => {
                 self.log_uniforms.iter().find(|(own, _)| *own == uniform)?.1
             }

@@ -127,7 +127,7 @@ impl<'a> BoxEdit<'a> {
         for placed @ PlacedGroup { index, group, .. } in &self.groups {
             let (first, len) = placed.rows();
             if group.is_root {
-                work.write(&raw_box.storage, WordAddress(group.words.start), &[first.0, len]);
+                work.write_first(&raw_box.storage, WordAddress(group.words.start), &[first.0, len]);
             } else {
                 let headers = TableMemory::of(&raw_box.storage, &raw_box.tables, group.headers);
                 log.write_headers(work, *index, headers, first)?;

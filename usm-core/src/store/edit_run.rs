@@ -7,8 +7,12 @@
 //! save, run, restore if it overflowed, tally      one `Work`, so no other thread sees the stores of a run that
 //! wait                                            will be repeated
 //! ```
+//!
+//! Only the device may know how many elements `run_ragged` has. If they have been few, the log gets room for all
+//! that some more could edit, and nothing is saved: the kernel does not start on more than that.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::argument::{PreparedArgument, note_variant_stores};
 use super::edit;
@@ -27,15 +31,18 @@ use crate::{Error, Result};
 const MIN_ROOM: u64 = 1024;
 /// Room for every edit that the threads could make saves a copy of the columns, and is taken up to this size.
 const MAX_ROOM_UNASKED: u64 = 1 << 18;
+/// A `run_ragged` of unknown length is given room for at least this many elements.
+const MIN_ADMITTED: u32 = 1 << 16;
 /// The room that is kept shrinks by this share in each run.
 const DECAY: u64 = 256;
 
 impl LogRoom {
     /// The room for a run of this many threads, and whether it is sure to be enough.
     fn for_run(self, threads: Option<u64>, per_thread: Option<[u64; 2]>) -> (Self, bool) {
-        let Self { records, payload, chunk } = self;
+        let Self { records, payload, .. } = self;
         let guess = threads.unwrap_or(0).clamp(MIN_ROOM, MAX_ROOM_UNASKED);
-        let mut room = Self { records: records.max(guess), payload: payload.max(4 * guess), chunk };
+        let mut room =
+            Self { records: records.max(guess), payload: payload.max(4 * guess), ..self };
         let Some([records, words]) = per_thread.filter(|[_, words]| *words <= MAX_CHUNK.into())
         else {
             return (room, false);
@@ -45,6 +52,7 @@ impl LogRoom {
             records: threads.saturating_mul(records),
             payload: threads.saturating_mul(words),
             chunk: words as u32,
+            max_calls: None,
         };
         let is_affordable = most.records <= room.records.max(MAX_ROOM_UNASKED)
             && most.payload <= room.payload.max(4 * MAX_ROOM_UNASKED);
@@ -69,6 +77,7 @@ impl LogRoom {
             records: next(self.records, summary.records),
             payload: next(self.payload, summary.payload).max(payload),
             chunk,
+            max_calls: None,
         }
     }
 }
@@ -195,9 +204,16 @@ impl RawKernel {
         launch: &Launch<'_>,
         arguments: &[PreparedArgument<'_>],
     ) -> Result<Attempt> {
-        let (mut room, is_enough) =
-            self.log_room.lock().for_run(launch.calls, self.log_plan.per_thread);
         let mut start = Start { launch, arguments, log: None, reported: Reported::All };
+        let mut calls = launch.calls;
+        if let Some(room) = self.room_for_few_elements(launch) {
+            let attempt = self.attempt(start, room, false).await?;
+            if Some(attempt.summary.calls) <= room.max_calls || attempt.fault.is_some() {
+                return attempt.fault.clone().map_or(Ok(attempt), Err);
+            }
+            calls = Some(attempt.summary.calls.into());
+        }
+        let (mut room, is_enough) = self.log_room.lock().for_run(calls, self.log_plan.per_thread);
         let (mut is_undone, mut is_from_earlier_runs) = (false, !is_enough && room.chunk > 0);
         let error = loop {
             let error = match self.attempt(start, room, !is_enough).await {
@@ -229,11 +245,25 @@ impl RawKernel {
             let log = self.new_log(arguments, LogRoom::default())?;
             let start = Start { log: Some(&log), reported: Reported::Nothing, ..start };
             let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
-            log.reset(&mut work);
+            log.reset(&self.context, &mut work)?;
             self.add_run(&mut work, start, call, &pipeline)?;
             self.context.push(work)?;
         }
         Err(error)
+    }
+
+    /// Room that is sure to be enough for a `run_ragged` of unknown length, if that is at most a few times the last one's.
+    fn room_for_few_elements(&self, launch: &Launch<'_>) -> Option<LogRoom> {
+        launch.ragged.as_ref().filter(|_| launch.calls.is_none())?;
+        let calls = self
+            .last_elements
+            .load(Ordering::Relaxed)
+            .checked_mul(2)?
+            .max(MIN_ADMITTED)
+            .checked_next_power_of_two()?;
+        let (room, is_enough) =
+            LogRoom::default().for_run(Some(calls.into()), self.log_plan.per_thread);
+        is_enough.then_some(LogRoom { max_calls: Some(calls), ..room })
     }
 
     fn too_many_edits(&self) -> Error {
@@ -266,7 +296,7 @@ impl RawKernel {
         let start = Start { log: Some(&log), ..start };
         let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
         let lowered = &pipeline.module.lowered;
-        log.reset(&mut work);
+        log.reset(context, &mut work)?;
         let saved = if may_overflow {
             SavedColumns::of(&mut work, arguments, lowered)?
         } else {
@@ -284,6 +314,7 @@ impl RawKernel {
         let id = edited.map(|raw_box| raw_box.id.clone()).unwrap_or_default();
         let fault = context.report_fault(&id, &download.submission).await.err();
         let summary = LogSummary::of(&log, &download.to_vec().await?);
+        self.last_elements.store(summary.calls, Ordering::Relaxed);
         let is_undone = summary.is_full && !saved.is_empty();
         Ok(Attempt { pipeline, log, summary, is_undone, fault })
     }

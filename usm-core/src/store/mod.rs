@@ -25,7 +25,7 @@
 //! | `edit_run`, `edit` | a kernel that changes it |
 //! | `allocator`, `grow`, `compact` | finding rows for those, and getting them back |
 //! | `mirror`, `write_back`, `changes` | moving only what kernels, or the host, may have written |
-//! | `argument`, `binding`, `shader_binding`, `call`, `launch`, `threads`, `visit`, `results`, `raw_kernel`, `raw_shader` | starting a user's kernel |
+//! | `argument`, `binding`, `shader_binding`, `call`, `launch`, `threads`, `tiling`, `visit`, `results`, `raw_kernel`, `raw_shader` | starting a user's kernel |
 //! | `kernels` | usm's own kernels |
 //!
 //! Whatever may wait for a result from the device is an `async fn`. `api` drives those with
@@ -72,6 +72,7 @@ mod shape_cache;
 mod sort;
 mod subtree;
 mod threads;
+mod tiling;
 mod upload;
 mod variants;
 mod visit;

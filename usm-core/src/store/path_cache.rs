@@ -10,6 +10,7 @@ use super::binding::ArgumentBinding;
 use super::host_rows::HostRows;
 use super::selection::{Addresses, Selection};
 use super::subtree::SubtreeShape;
+use crate::compiler::Tiling;
 use crate::path::{Cursor, Level, Place, Route, ViewPath};
 use crate::runtime::{BoxId, Storage};
 use crate::schema::PerTable;
@@ -113,6 +114,24 @@ pub(crate) struct RowEnds {
     pub(super) table_elements: u32,
     /// What faults know the rows by, if `select` picked them.
     pub(super) selected: Option<BoxId>,
+    /// For a reduction whose threads take one element each, and for one whose threads may take more.
+    pub(super) tiled: [OnceLock<TiledRows>; 2],
+}
+
+/// The shares of a reduction's threads.
+#[derive(Clone)]
+pub(super) struct TiledRows {
+    pub tiling: Tiling,
+    /// Those of one row.
+    pub most_segments: u32,
+    /// For ragged rows, with its words.
+    pub table: Option<(Storage, u32)>,
+}
+
+impl TiledRows {
+    pub fn results(&self) -> u32 {
+        if self.table.is_some() { self.tiling.rows } else { 1 }
+    }
 }
 
 /// The list that `select` or `flatten` makes: any elements of one type in a box, given by their addresses.

@@ -47,6 +47,7 @@ impl RowEnds {
             likely_total: 0,
             table_elements: 0,
             selected: None,
+            tiled: Default::default(),
         })
     }
 
@@ -113,10 +114,14 @@ impl RawView<'_> {
         ends.selected = self.selected_id().cloned();
 
         let mut work = Work::default();
-        let kernel = SelectionKernel::new("lengths", &rows);
-        kernel.run_on_words(&mut work, self.raw_box, &ends.storage, ends.words, rows.count)?;
-        ends.add_up(context, &mut work)?;
-        resolver.paths.add_bytes(4 * ends.storage.words as usize);
+        if !row_ends::try_find_few(&mut work, self.raw_box, &rows, &ends, table_words(rows.count))?
+        {
+            let kernel = SelectionKernel::new("lengths", &rows);
+            kernel.run_on_words(&mut work, self.raw_box, &ends.storage, ends.words, rows.count)?;
+            ends.add_up(context, &mut work)?;
+        }
+        // A reduction's table would take about twice as much again.
+        resolver.paths.add_bytes(12 * ends.storage.words as usize);
         // Only rows that repeat can hold too much in all. If `select` picked them, that is a fault.
         if resolved.route.may_repeat && ends.selected.is_none() {
             ends.download_total(context, work, std::iter::empty()).await?;

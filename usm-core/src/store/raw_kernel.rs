@@ -1,7 +1,7 @@
 //! A user's kernel, of any signature: choosing the pipeline for a call, and starting it.
 
 use std::slice::from_ref;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -27,6 +27,8 @@ pub(crate) struct RawKernel {
     pub(super) log_plan: LogPlan,
     /// What its recent runs have needed of a log.
     pub(super) log_room: Mutex<LogRoom>,
+    /// The elements of its last run that edited, if that was a `run_ragged`.
+    pub(super) last_elements: AtomicU32,
 }
 
 /// What the kernel may do with an argument that is a whole value.
@@ -83,6 +85,7 @@ impl RawKernel {
             uses,
             log_plan,
             log_room: Mutex::default(),
+            last_elements: AtomicU32::new(0),
         })
     }
 
@@ -220,7 +223,7 @@ impl RawKernel {
         };
         call.launch(work, &self.compiled.program, pipeline, &launch.grids);
         if let Some(results) = &launch.results {
-            results.finish(work, launch.ragged.as_ref().map(|ends| &ends.storage))?;
+            results.finish(work)?;
         }
         Ok(call)
     }

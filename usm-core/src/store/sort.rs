@@ -46,12 +46,16 @@ impl RawBox {
 
         self.end_loans()?;
         let mut work = Work::default();
-        let mut order = ElementOrder::of_keys(&mut work, self, &keys, scalar)?;
-        if let Some(ends) = &ends {
-            order.within_rows(&mut work, ends)?;
+        let moved = SelectedWords::all(&elements);
+        if ends.is_some()
+            || !ElementOrder::try_sort_as_pairs(&mut work, self, [&moved, &keys], scalar)?
+        {
+            let mut order = ElementOrder::of_keys(&mut work, self, &keys, scalar)?;
+            if let Some(ends) = &ends {
+                order.within_rows(&mut work, ends)?;
+            }
+            order.apply(&mut work, &moved)?;
         }
-        order.apply(&mut work, &SelectedWords::all(&elements))?;
-        drop(order);
         self.has_moved_cells |= elements.place.table().ty.has_shared_cells();
         if elements.place.ty().row().has_shape() {
             self.shape.forget(&self.tables, elements.place.table_id());

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::argument::PreparedArgument;
 use super::launch::{DeviceCount, Launch, VisitedValues};
-use super::path_cache::RowEnds;
+use super::path_cache::{RowEnds, TiledRows};
 use super::raw_kernel::RawKernel;
 use super::raw_view::RawView;
 use super::selection::SelectedWords;
+use super::tiling;
 use crate::compiler::{EntryKind, Reduction};
 use crate::path::Reduce;
 use crate::runtime::grid::{self, Grids};
@@ -102,9 +103,10 @@ impl RawKernel {
         ty: Ty,
     ) -> Result<Launch<'a>> {
         self.expect(EntryKind::Run(1), "`reduce`, which gives a `u32`")?;
-        let (grids, reduction) = (self.cover(&[count])?, self.reduction(reduce, ty)?);
-        let results = result.results_of(&self.context, reduction, 1, count as u32).await?;
-        Ok(Launch { grids, results: Some(results), ..Launch::default() })
+        let (_, reduction) = (self.cover(&[count])?, self.reduction(reduce, ty)?);
+        let tiled =
+            tiling::of_list(&self.context, count as u32, self.program().may_reuse_threads());
+        self.over_tiles(tiled, reduction, result).await
     }
 
     /// The same for each inner element of a list of lists, with a result for each row.
@@ -116,10 +118,21 @@ impl RawKernel {
         ty: Ty,
     ) -> Result<Launch<'a>> {
         let ends = self.row_ends(rows, "`reduce_ragged`, which gives a `vec2u`").await?;
-        let (reduction, total) = (self.reduction(reduce, ty)?, ends.total(&self.context).await?);
-        let results = results.results_of(&self.context, reduction, ends.rows, total).await?;
-        let grids = self.cover(&[total as usize])?;
-        Ok(Launch { grids, ragged: Some(ends), results: Some(results), ..Launch::default() })
+        let reduction = self.reduction(reduce, ty)?;
+        let tiled = ends.tiled(&self.context, self.program().may_reuse_threads()).await?;
+        Ok(Launch { ragged: Some(ends), ..self.over_tiles(tiled, reduction, results).await? })
+    }
+
+    async fn over_tiles<'a>(
+        &self,
+        tiled: TiledRows,
+        reduction: Reduction,
+        results: &RawView<'a>,
+    ) -> Result<Launch<'a>> {
+        let threads = tiled.tiling.threads(self.context.target.workgroup);
+        let grids = self.cover(&[threads.try_into().unwrap_or(usize::MAX)])?;
+        let results = Some(results.results_of(&self.context, reduction, tiled).await?);
+        Ok(Launch { grids, results, ..Launch::default() })
     }
 
     async fn row_ends(&self, rows: &RawView<'_>, call: &str) -> Result<Arc<RowEnds>> {

@@ -50,6 +50,16 @@ impl Emitter<'_> {
     }
 
     fn run_entry_points(&mut self, axes: usize) -> String {
+        let size = self.device.workgroup;
+        let header = |name: &str| {
+            format!(
+                "@compute @workgroup_size({size})
+fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation_index) usm_local: u32)"
+            )
+        };
+        if self.key.reduce.is_some() {
+            return format!("{} {}", header(MAIN), self.reducing_body());
+        }
         let is_ragged = self.key.ragged;
         let ThreadPosition { code, is_in_range } =
             if axes == 1 || is_ragged { self.linear_position() } else { self.grid_position(axes) };
@@ -66,22 +76,8 @@ impl Emitter<'_> {
         } else {
             (String::new(), format!("usm_report({thread});"))
         };
-        let (start, keep, end) = match self.reduction() {
-            Some(reduction) => (
-                format!(
-                    "\n    var usm_result: {}; var usm_result_row = usm_NO_ROW;",
-                    reduction.number
-                ),
-                format!(
-                    "usm_result_row = {}; usm_result = ",
-                    if is_ragged { "usm_index.y" } else { "0u" }
-                ),
-                "    usm_store_partials(usm_result, usm_result_row, usm_row, usm_local);\n",
-            ),
-            None => Default::default(),
-        };
         let [open, close] = self.around_edits(&self.analysis.entries[0]);
-        let run = format!("{open}{before}{keep}{RUN}(usm_index);\n        {close}{after}");
+        let run = format!("{open}{before}{RUN}(usm_index);\n        {close}{after}");
         let visit = if is_ragged {
             self.visit_ragged(&run)
         } else if let Some(source) = self.key.visited {
@@ -94,16 +90,8 @@ impl Emitter<'_> {
         } else {
             format!("let usm_index = usm_thread;\n        {run}")
         };
-        let size = self.device.workgroup;
-        let header = |name: &str| {
-            format!(
-                "@compute @workgroup_size({size})
-fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation_index) usm_local: u32)"
-            )
-        };
-        let body = format!(
-            "{{\n    {code}{start}\n    if {is_in_range} {{\n        {visit}\n    }}\n{end}}}\n"
-        );
+        let body =
+            format!("{{\n    {code}\n    if {is_in_range} {{\n        {visit}\n    }}\n}}\n");
         if !self.key.prepass {
             let value = self.key.visited.map_or("", |_| "var<private> usm_value: vec2<u32>;\n");
             return format!("{value}{} {body}", header(MAIN));
@@ -144,7 +132,11 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
             let (result, keyword) = self.reduction().map_or_else(Default::default, |reduction| {
                 (format!(" -> {}", reduction.number), "return ")
             });
-            let checks = include_str!("checked.wgsl");
+            let checks = if self.key.trusted {
+                include_str!("trusted.wgsl")
+            } else {
+                include_str!("checked.wgsl")
+            };
             return format!("{checks}{header}{result} {{\n    {keyword}{call};\n}}\n");
         }
         // Both entry points make the pre-pass. The first runs the threads that pass it, and the
@@ -206,8 +198,9 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
         // One element's fault must not end the loops of the next. The fallback reports only at its end.
         let reset = if self.key.prepass { "" } else { "usm_forget_fault();" };
         self.has_loops = true;
+        let total = self.admitted(format!("{load}({rows})"));
         format!(
-            "let usm_total = {load}({rows});
+            "let usm_total = {total};
         let usm_turns = usm_total / {size}u + u32(usm_local < usm_total % {size}u);
         let usm_repeats = (max(usm_total, 1u) - 1u) / {size}u / (({threads} - 1u) / {size}u + 1u) + 1u;
         let usm_last = min((usm_row + 1u) * usm_repeats, usm_turns);

@@ -6,8 +6,8 @@ use super::emitter::Emitter;
 use super::memory::WordAccess;
 use crate::compiler::analysis::{EntryPoint, Fragment};
 use crate::compiler::edit_log::{
-    CLEARS, GROUP_FACTOR, HAS_WRAPPED, IS_FULL, ListGroup, LogParameter, MAX_CHUNK, OVERFLOW,
-    PAYLOAD_COUNT, RECORD, RECORD_COUNT, REMOVES_FLAGS, STARTS_PAYLOAD,
+    CALL_COUNT, CLEARS, GROUP_FACTOR, HAS_WRAPPED, IS_FULL, ListGroup, LogParameter, MAX_CHUNK,
+    OVERFLOW, PAYLOAD_COUNT, RECORD, RECORD_COUNT, REMOVES_FLAGS, STARTS_PAYLOAD,
 };
 use crate::compiler::fault::FaultCause;
 use crate::compiler::graph::{Action, ListEdit};
@@ -159,6 +159,17 @@ impl Emitter<'_> {
         [format!("usm_start_edits({order}); "), "usm_close_record(); ".into()]
     }
 
+    /// The elements that `run_ragged` visits of this `total`: none, if it has a log that does not admit so many.
+    pub(super) fn admitted(&mut self, total: String) -> String {
+        let Some(log) = self.key.log else { return total };
+        let store = self.memory.function(log, WordAccess::Store);
+        let max = self.memory.uniform(Uniform::Log(LogParameter::MaxCalls));
+        format!(
+            "select(0u, {total}, {total} <= {max});
+        if usm_thread == 0u {{ {store}({CALL_COUNT}u, {total}); }}"
+        )
+    }
+
     /// The functions that those statements and the edits call.
     pub(super) fn log_functions(&mut self) -> String {
         let Some(log) = self.key.log else { return String::new() };
@@ -187,6 +198,8 @@ struct usm_Chunk {{ end: u32, words: u32, fits: bool }}
 var<private> usm_chunk: usm_Chunk;
 fn usm_start_edits(order: vec2<u32>) {{
     usm_record.header = {NO_ADDRESS}u;
+    // A thread that is called again starts with a short chunk again, so the room for each call is enough.
+    usm_chunk.words = 0u;
     usm_record.thread_low = order.x;
     usm_record.thread_high = order.y;
 }}

@@ -8,18 +8,20 @@
 //! starts             0                       3              5                       6
 //! new headers        a: (block, 5)                          b: (block + 5, 1)
 //! ```
+//!
+//! A few records of the root's lists, as a work list leaves, are not sorted first: each finds its own place.
 
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
 use super::edit_log::{self, EditLog, GroupTotals, LogLayout, LogSummary};
 use super::own_kernel::{BoundWords, OwnKernel};
-use super::radix::Pairs;
+use super::radix::{self, Pairs};
 use super::row_set;
 use super::rows::{Moved, RowMover, TableMemory};
 use super::scan::{Addition, Scan};
 use crate::Result;
-use crate::compiler::edit_log::{ListGroup, ZERO_WORD};
+use crate::compiler::edit_log::ListGroup;
 use crate::runtime::{Context, Work};
 use crate::schema::Region;
 use crate::store::selection::Lattice;
@@ -27,8 +29,11 @@ use crate::units::{RowIndex, WordAddress};
 
 /// Up to this many records are sorted by comparing each with all, in one dispatch: on a GPU, and in software.
 const MAX_COMPARED: [u32; 2] = [4096, 256];
-/// The most threads that share a record.
+/// The most threads that share a record: to compare it, and to place its rows.
+const COMPARING_LANES: u32 = 128;
 const MAX_LANES: u32 = 32;
+/// A thread that places rows gets about this many.
+const ROWS_PER_LANE: u32 = 8;
 
 #[derive(DeviceDeep, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -49,18 +54,28 @@ struct SortedRecords {
     operands: [u32; 2],
 }
 
-/// A log whose records have been sorted.
+/// A log whose records have been sorted, if they need to be.
 pub(in crate::store) struct SortedLog<'a> {
     context: &'a Context,
     log: &'a EditLog,
     totals: &'a [GroupTotals],
     records: SortedRecords,
-    /// Whether the sums start again with each group.
-    has_sums_by_group: bool,
+    is_sorted: bool,
 }
 
 fn source() -> String {
     edit_log::functions() + include_str!("apply_edits.wgsl")
+}
+
+fn comparing_lanes(context: &Context) -> u32 {
+    if context.is_software { 4 } else { COMPARING_LANES }.min(context.target.workgroup)
+}
+
+/// The workgroups that compare this many records, if that is the better way to sort them.
+fn comparing_workgroups(context: &Context, records: u32) -> Option<u32> {
+    let workgroups = records.div_ceil(context.target.workgroup / comparing_lanes(context));
+    let fits = workgroups <= context.driver.limits.max_compute_workgroups_per_dimension;
+    (fits && records <= MAX_COMPARED[usize::from(context.is_software)]).then_some(workgroups)
 }
 
 /// The bytes that numbers up to `max` take.
@@ -85,30 +100,18 @@ impl<'a> SortedLog<'a> {
             old_starts: starts + count + 1,
             ..Default::default()
         };
-        let is_compared = count <= MAX_COMPARED[usize::from(context.is_software)];
+        let workgroups = comparing_workgroups(context, count);
         let only_roots =
             groups.iter().zip(&summary.groups).all(|(group, it)| group.is_root || it.records == 0);
-        let sorted = Self {
-            context,
-            log,
-            totals: &summary.groups,
-            records,
-            has_sums_by_group: is_compared && only_roots,
-        };
-        if is_compared {
-            let per_workgroup = (context.target.workgroup / MAX_LANES).max(1);
-            let max = context.driver.limits.max_compute_workgroups_per_dimension;
-            sorted.run(
-                work,
-                "compare_records",
-                &records,
-                &[],
-                count.div_ceil(per_workgroup).min(max),
-            )?;
-        } else {
-            sorted.sort_by_radix(work)?;
-        }
-        if !sorted.has_sums_by_group {
+        let is_sorted = !(only_roots && workgroups.is_some());
+        let sorted = Self { context, log, totals: &summary.groups, records, is_sorted };
+        if is_sorted {
+            match workgroups {
+                Some(workgroups) => {
+                    sorted.run(work, "compare_records", &records, &[], workgroups)?
+                }
+                None => sorted.sort_by_radix(work)?,
+            }
             sorted.run(work, "measure_records", &records, &[], count)?;
             let sizes = Lattice { start: WordAddress(starts), distance: 1, pitch: 1 };
             let scan = Scan { addition: Addition::Wrapping, is_exclusive: true };
@@ -130,12 +133,14 @@ impl<'a> SortedLog<'a> {
         let mut pairs = Pairs::new(self.context, self.records.count)?;
         let run = |work: &mut Work, pairs: &Pairs<'_>, name, word| {
             pairs.windows().try_for_each(|window| {
-                let records =
-                    SortedRecords { first: window.first, operands: [word, 0], ..self.records };
-                self.run(work, name, &records, &[(&window.storage, 2 * window.len)], window.len)
+                let records = SortedRecords {
+                    first: window.first,
+                    operands: [word, window.numbering],
+                    ..self.records
+                };
+                self.run(work, name, &records, &[window.words()], window.len)
             })
         };
-        pairs.number(work)?;
         for (word, max) in (0..).zip([thread(0), thread(1), header, group]) {
             if let bytes @ 1.. = bytes_for(max.unwrap_or(0)) {
                 run(work, &pairs, "load_record_keys", word)?;
@@ -153,14 +158,16 @@ impl<'a> SortedLog<'a> {
         others: &[BoundWords<'_>],
         count: u32,
     ) -> Result<()> {
-        let (constants, source) = (&[("MAX_LANES", MAX_LANES)], &|| source() + row_set::FUNCTIONS);
+        let (constants, source) = (&[("LANES", comparing_lanes(self.context))], &|| {
+            source() + row_set::FUNCTIONS + radix::FUNCTIONS
+        });
         let storages = [&[self.log.without_payload()], others].concat();
         OwnKernel { name, constants, source }.run_on(self.context, work, records, &storages, count)
     }
 
     fn records_of(&self, group: usize, operands: [u32; 2]) -> SortedRecords {
         let first = self.totals[..group].iter().map(|totals| totals.records).sum();
-        let origin = if self.has_sums_by_group { ZERO_WORD } else { self.records.starts + first };
+        let origin = self.records.starts + first;
         let end = first + self.totals[group].records;
         SortedRecords { group: group as u32, first, end, origin, operands, ..self.records }
     }
@@ -206,13 +213,23 @@ impl<'a> SortedLog<'a> {
         if pushed == 0 {
             return Ok(());
         }
-        let lanes = (pushed / totals.records).next_power_of_two().min(MAX_LANES);
+        let lanes = (pushed / totals.records / ROWS_PER_LANE).next_power_of_two().min(MAX_LANES);
         let to = if group.is_root { block + totals.kept } else { block };
         let mover =
             RowMover { source: TableMemory { words: self.log.bound(), ..table }, to, ..mover };
-        let kernel = OwnKernel { name: "place_pushed", constants: &[], source: &source };
-        let records = self.records_of(index, [lanes, 0]);
-        mover.run_kernel(work, &kernel, &records, self.log.bound(), totals.records * lanes)
+        let (name, count) = match comparing_workgroups(context, self.records.count) {
+            Some(workgroups) if !self.is_sorted => ("place_unsorted", workgroups),
+            _ => ("place_pushed", totals.records * lanes),
+        };
+        let kernel =
+            OwnKernel { name, constants: &[("LANES", comparing_lanes(context))], source: &source };
+        mover.run_kernel(
+            work,
+            &kernel,
+            &self.records_of(index, [lanes, 0]),
+            self.log.bound(),
+            count,
+        )
     }
 
     fn move_kept(
@@ -224,7 +241,8 @@ impl<'a> SortedLog<'a> {
         let (totals, facts) = (&self.totals[index], &self.log.facts[index]);
         if !group.is_root {
             let records = self.records_of(index, [totals.uncleared, 0]);
-            let kernel = OwnKernel { name: "move_kept", constants: &[], source: &source };
+            let kernel =
+                OwnKernel { name: "move_kept", constants: &[("LANES", 1)], source: &source };
             let threads = totals.uncleared * mover.parts();
             return mover.run_kernel(work, &kernel, &records, self.log.without_payload(), threads);
         }

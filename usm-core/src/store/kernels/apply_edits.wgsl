@@ -12,56 +12,54 @@ fn starts_list(n: u32, r: SortedRecords, log: Vec<u32>) -> bool {
     return n == 0u || any(key_of(sorted_at(n - 1u, r, log), log).zw != key_of(sorted_at(n, r, log), log).zw);
 }
 
-const LANES = min(MAX_LANES, THREADS);
-// For each record of the workgroup: the records before it, and the words that those of its own group pushed.
+// For each team of LANES threads: the records before its own, and the words that those of the same group pushed.
 var<workgroup> before: array<atomic<u32>, 2u * THREADS / LANES>;
 
-// Sorts a few records. For a list of the root, this also gives the running sums within its group.
+// Those two sums for record `n`, by comparing it with all. Every thread of the workgroup must call it.
+fn compare(n: u32, lane: u32, r: SortedRecords, log: Vec<u32>) -> vec2u {
+    let slot = 2u * (lane / LANES);
+    let key = key_of(record_at(min(n, r.count - 1u), r.log), log);
+    if lane % LANES == 0u {
+        atomicStore(&before[slot], 0u);
+        atomicStore(&before[slot + 1u], 0u);
+    }
+    workgroupBarrier();
+    var sums = vec2(0u);
+    for (var k = lane % LANES; k < r.count; k += LANES) {
+        let other = key_of(record_at(k, r.log), log);
+        // A thread's own records are in the order in which it closed them.
+        var is_before = k < n;
+        is_before = select(other.x < key.x, is_before, other.x == key.x);
+        is_before = select(other.y < key.y, is_before, other.y == key.y);
+        is_before = select(other.z < key.z, is_before, other.z == key.z);
+        is_before = select(other.w < key.w, is_before, other.w == key.w);
+        sums += u32(is_before) * vec2(1u, select(0u, log[record_at(k, r.log) + WORDS], other.w == key.w));
+    }
+    atomicAdd(&before[slot], sums.x);
+    atomicAdd(&before[slot + 1u], sums.y);
+    workgroupBarrier();
+    return vec2(atomicLoad(&before[slot]), atomicLoad(&before[slot + 1u]));
+}
+
+// Sorts a few records.
 @compute @workgroup_size(THREADS)
 fn compare_records(
-    @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
-    @builtin(local_invocation_index) lane: u32, r: SortedRecords, log: Vec<u32>,
+    @builtin(global_invocation_id) thread: vec3u, @builtin(local_invocation_index) lane: u32, r: SortedRecords, log: Vec<u32>,
 ) {
-    let slot = 2u * (lane / LANES);
-    for (var first = group.x * (THREADS / LANES); first < r.count; first += groups.x * (THREADS / LANES)) {
-        let n = first + lane / LANES;
-        let at = record_at(min(n, r.count - 1u), r.log);
-        let key = key_of(at, log);
-        if lane % LANES == 0u {
-            atomicStore(&before[slot], 0u);
-            atomicStore(&before[slot + 1u], 0u);
-        }
-        workgroupBarrier();
-        var sums = vec2(0u);
-        for (var k = lane % LANES; k < r.count; k += LANES) {
-            let other = key_of(record_at(k, r.log), log);
-            // A thread's own records are in the order in which it closed them.
-            var is_before = k < n;
-            is_before = select(other.x < key.x, is_before, other.x == key.x);
-            is_before = select(other.y < key.y, is_before, other.y == key.y);
-            is_before = select(other.z < key.z, is_before, other.z == key.z);
-            is_before = select(other.w < key.w, is_before, other.w == key.w);
-            sums += u32(is_before) * vec2(1u, select(0u, log[record_at(k, r.log) + WORDS], other.w == key.w));
-        }
-        atomicAdd(&before[slot], sums.x);
-        atomicAdd(&before[slot + 1u], sums.y);
-        workgroupBarrier();
-        if lane % LANES == 0u && n < r.count {
-            let place = atomicLoad(&before[slot]);
-            log[r.log.order + place] = n;
-            log[r.starts + place + 1u] = (atomicLoad(&before[slot + 1u]) + log[at + WORDS]) / facts_of(key.w, r.log, log).width;
-        }
-    }
+    let n = thread.x / LANES;
+    let place = compare(n, lane, r, log).x;
+    if lane % LANES == 0u && n < r.count { log[r.log.order + place] = n; }
 }
 
 // Gives each pair of a window one word of its record's key. Headers count from the first that their group can have.
+// The operands are which word, and the window's numbering.
 fn load_record_keys(i: u32, r: SortedRecords, log: Vec<u32>, pairs: Vec<u32>) {
-    var key = key_of(record_at(pairs[2u * i + 1u], r.log), log);
+    var key = key_of(record_at(index_of(i, r.operands.y, pairs), r.log), log);
     key.z -= facts_of(key.w, r.log, log).origin;
-    pairs[2u * i] = key[r.operands.x];
+    pairs[key_at(i)] = key[r.operands.x];
 }
 
-fn store_order(i: u32, r: SortedRecords, log: Vec<u32>, pairs: Vec<u32>) { log[r.log.order + r.first + i] = pairs[2u * i + 1u]; }
+fn store_order(i: u32, r: SortedRecords, log: Vec<u32>, pairs: Vec<u32>) { log[r.log.order + r.first + i] = index_of(i, r.operands.y, pairs); }
 
 // Stores the rows that a record stands for. The host sees to the old rows of the root's lists.
 fn measure_records(n: u32, r: SortedRecords, log: Vec<u32>) {
@@ -111,16 +109,33 @@ fn move_kept(i: u32, m: RowMove, r: SortedRecords, source: Vec<u32>, copy: Vec<u
     move_row(m.source, first + index, place, i / r.operands.x, m, source, copy);
 }
 
+// Moves one lane's share of the rows that the record `at` pushed, to place `first` and on.
+fn place_rows(at: u32, first: u32, lanes: vec2u, m: RowMove, source: Vec<u32>, copy: Vec<u32>, log: Vec<u32>) {
+    let width = max(m.width, 1u);
+    let payload = vec3(log[at + PAYLOAD], width, 1u);
+    let rows = log[at + WORDS] / width;
+    for (var row = lanes.x; row < rows; row += lanes.y) {
+        for (var part = 0u; part * PART_WORDS < width; part++) { move_row(payload, row, first + row, part, m, source, copy); }
+    }
+}
+
 // The first operand is the number of threads that share a record. Its rows are the last that it stands for.
 fn place_pushed(i: u32, m: RowMove, r: SortedRecords, source: Vec<u32>, copy: Vec<u32>, log: Vec<u32>) {
     let n = r.first + i / r.operands.x;
     let at = sorted_at(n, r, log);
-    let width = max(m.width, 1u);
-    let rows = log[at + WORDS] / width;
-    let first = log[r.starts + n + 1u] - log[r.origin] - rows;
-    for (var row = i % r.operands.x; row < rows; row += r.operands.x) {
-        for (var part = 0u; part * PART_WORDS < width; part++) {
-            move_row(vec3(log[at + PAYLOAD], width, 1u), row, first + row, part, m, source, copy);
-        }
+    let first = log[r.starts + n + 1u] - log[r.origin] - log[at + WORDS] / max(m.width, 1u);
+    place_rows(at, first, vec2(i % r.operands.x, r.operands.x), m, source, copy, log);
+}
+
+// The same for a list of the root, from a few records that have not been sorted.
+@compute @workgroup_size(THREADS)
+fn place_unsorted(
+    @builtin(global_invocation_id) thread: vec3u, @builtin(local_invocation_index) lane: u32,
+    m: RowMove, r: SortedRecords, source: Vec<u32>, copy: Vec<u32>, log: Vec<u32>,
+) {
+    let n = thread.x / LANES;
+    let first = compare(n, lane, r, log).y / max(m.width, 1u);
+    if n < r.count && key_of(record_at(n, r.log), log).w == r.group {
+        place_rows(record_at(n, r.log), first, vec2(lane % LANES, LANES), m, source, copy, log);
     }
 }

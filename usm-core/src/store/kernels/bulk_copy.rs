@@ -13,6 +13,7 @@ use crate::units::{WordAddress, WordRange};
 
 /// A shorter copy gains less than the kernel costs to start.
 const MIN_WORDS: u32 = 1 << 20;
+const MAX_STORED_WORDS: usize = 31;
 /// As `bulk_copy.wgsl` has it.
 const WORDS_PER_THREAD: u32 = 4;
 
@@ -33,7 +34,29 @@ pub(in crate::store) fn copy_words(
     run(context, work, (from, range), (to, address), None)
 }
 
-/// The same, unless the word `flag` is 0 by then.
+/// Stores some words. A few go by a kernel, since a copy between two dispatches ends their compute pass.
+pub(in crate::store) fn store_words(
+    context: &Context,
+    work: &mut Work,
+    to: &Storage,
+    address: WordAddress,
+    words: &[u32],
+) -> Result<()> {
+    let ((window, at), mut args) = (to.window(address), [0; 1 + MAX_STORED_WORDS]);
+    if words.len() > MAX_STORED_WORDS || at.0 + words.len() as u32 > window.words {
+        work.write(to, address, words);
+        return Ok(());
+    }
+    args[0] = at.0;
+    args[1..=words.len()].copy_from_slice(words);
+    let source = &|| {
+        "fn store_words(i: u32, args: Vec<u32>, data: Vec<u32>) { data[args[0] + i] = args[i + 1u]; }".into()
+    };
+    let kernel = OwnKernel { name: "store_words", constants: &[], source };
+    kernel.run_on(context, work, &args, &[(&window, window.words)], words.len() as u32)
+}
+
+/// As [`copy_words`], unless the word `flag` is 0 by then.
 pub(in crate::store) fn copy_words_if(
     context: &Context,
     work: &mut Work,

@@ -14,21 +14,21 @@
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
+use super::bulk_copy::store_words;
 use super::own_kernel::{BoundWords, OwnKernel};
 use super::row_set::{self, RowSet};
 use crate::Result;
 use crate::compiler::Uniform;
 use crate::compiler::edit_log::{
-    CLEARS, GROUP_FACTOR, HAS_WRAPPED, ListGroup, LogParameter, LogPlan, OVERFLOW, PAYLOAD_COUNT,
-    RECORD, RECORD_COUNT, REMOVES_FLAGS, STARTS_PAYLOAD,
+    CALL_COUNT, CLEARS, GROUP_FACTOR, HAS_WRAPPED, ListGroup, LogParameter, LogPlan, OVERFLOW,
+    PAYLOAD_COUNT, RECORD, RECORD_COUNT, REMOVES_FLAGS, STARTS_PAYLOAD,
 };
 use crate::runtime::{Context, Storage, Work};
 use crate::store::raw_box::RawBox;
 use crate::units::{WordAddress, WordRange};
 
-/// A thread of the tally takes about this many records of a full log, unless there are more than its threads can.
-const RECORDS_PER_THREAD: u32 = 16;
-const MAX_TALLY_WORKGROUPS: u32 = 1024;
+/// The tally has a thread for each record that the log can hold, up to this many workgroups: on a GPU, and in software.
+const MAX_TALLY_WORKGROUPS: [u32; 2] = [512, 8];
 
 /// How much a log holds.
 #[derive(Clone, Copy, Default)]
@@ -37,6 +37,8 @@ pub(in crate::store) struct LogRoom {
     pub payload: u64,
     /// The words of a thread's first chunk.
     pub chunk: u32,
+    /// If it is set, `run_ragged` does nothing unless it has at most this many elements.
+    pub max_calls: Option<u32>,
 }
 
 /// What the edits do to the lists of one group. `tally.wgsl` has the same order.
@@ -107,6 +109,8 @@ pub(in crate::store) struct EditLog {
 pub(in crate::store) struct LogSummary {
     pub records: u32,
     pub payload: u32,
+    /// The elements of `run_ragged`.
+    pub calls: u32,
     pub is_full: bool,
     /// If so, the counts mean nothing.
     pub has_wrapped: bool,
@@ -201,6 +205,7 @@ impl EditLog {
             (LogParameter::Payload, payload),
             (LogParameter::MaxPayload, room.payload as u32),
             (LogParameter::Chunk, room.chunk),
+            (LogParameter::MaxCalls, room.max_calls.unwrap_or(u32::MAX)),
         ];
         uniforms.extend(parameters.map(|(parameter, word)| (Uniform::Log(parameter), word)));
         let (groups, max_records) = (groups as u32, room.records as u32);
@@ -231,11 +236,11 @@ impl EditLog {
     }
 
     /// Empties it.
-    pub fn reset(&self, work: &mut Work) {
+    pub fn reset(&self, context: &Context, work: &mut Work) -> Result<()> {
         let mut words = vec![0; self.layout.facts as usize];
         words.extend_from_slice(bytemuck::cast_slice(&self.facts));
-        work.write(&self.storage, WordAddress::ZERO, &words);
         work.clear(&self.storage, self.marks);
+        store_words(context, work, &self.storage, WordAddress::ZERO, &words)
     }
 
     /// Works out the totals, and gives the words that [`LogSummary::of`] takes.
@@ -247,10 +252,9 @@ impl EditLog {
             self.removed.start.0,
             self.removed.len(),
         )?;
-        let max =
-            MAX_TALLY_WORKGROUPS.min(context.driver.limits.max_compute_workgroups_per_dimension);
-        let workgroups =
-            self.layout.max_records.div_ceil(RECORDS_PER_THREAD * context.target.workgroup);
+        let max = MAX_TALLY_WORKGROUPS[usize::from(context.is_software)]
+            .min(context.driver.limits.max_compute_workgroups_per_dimension);
+        let workgroups = self.layout.max_records.div_ceil(context.target.workgroup);
         let source = &|| functions() + row_set::FUNCTIONS + include_str!("tally.wgsl");
         let kernel = OwnKernel { name: "tally_edits", constants: &[], source };
         kernel.run_on(
@@ -269,6 +273,7 @@ impl LogSummary {
         Self {
             records: words[RECORD_COUNT as usize],
             payload: words[PAYLOAD_COUNT as usize],
+            calls: words[CALL_COUNT as usize],
             is_full: words[OVERFLOW as usize] != 0,
             has_wrapped: words[OVERFLOW as usize] & HAS_WRAPPED != 0,
             groups: bytemuck::cast_slice(&words[log.layout.totals as usize..]).to_vec(),

@@ -9,13 +9,13 @@
 //! | `own_kernel` | | compiles one on first use, and starts it |
 //! | `selection_kernel` | `locate` | the same for one that works on each part of a selection |
 //! | `movers` | `movers`, `short_copies` | gather, scatter, fill and copy |
-//! | `bulk_copy` | `bulk_copy` | long copies of adjacent words |
+//! | `bulk_copy` | `bulk_copy` | copies of adjacent words |
 //! | `reduce` | `reduce` | a partial result for each workgroup |
 //! | `indirect` | `indirect` | the workgroups for a count that only the device knows |
 //! | `partials` | `partials` | combines what a user's kernel leaves for `reduce` |
-//! | `scan` | `scan` | running sums |
-//! | `row_ends` | `row_ends` | what ragged rows need of those |
-//! | `radix` | `radix` | sorts pairs of words |
+//! | `scan` | `scan`, `workgroup_sum` | running sums |
+//! | `row_ends` | `row_ends`, `few_row_ends` | what ragged rows need of those |
+//! | `radix` | `radix`, `pairs` | sorts pairs of words |
 //! | `order` | `order` | sorts elements by their keys, with that |
 //! | `gather` | `gather` | the addresses that `select` and `flatten` pick |
 //! | `row_set` | `row_set` | sets of rows, and the rank of a row in one |

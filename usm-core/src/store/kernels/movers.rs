@@ -106,6 +106,8 @@ pub(in crate::store) fn fill(
 ) -> Result<()> {
     if let Some(range) = selected.as_range()
         && pattern == [0, 0]
+        // A clear ends the compute pass, which costs more than a short dispatch does.
+        && u64::from(range.len()) > MAX_SHORT_COPY
     {
         work.clear(&raw_box.storage, range);
         return Ok(());

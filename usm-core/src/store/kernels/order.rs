@@ -9,18 +9,19 @@
 //! by key        indices 3 1 4 2 0
 //! then by row   indices 1 0 | 3 4 2
 //! ```
+//!
+//! An element of one or two words needs no index: it travels as the pair itself.
 
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
 use super::movers;
-use super::own_kernel::OwnKernel;
-use super::radix::{Pairs, allocate};
+use super::own_kernel::{BoundWords, OwnKernel};
+use super::radix::{self, PairWindow, Pairs, allocate};
 use crate::Result;
-use crate::host::describe;
+use crate::host::DeviceDeep;
 use crate::runtime::{Storage, Work};
-use crate::schema::{Scalar, Ty};
-use crate::store::call::Call;
+use crate::schema::Scalar;
 use crate::store::path_cache::RowEnds;
 use crate::store::raw_box::RawBox;
 use crate::store::selection::SelectedWords;
@@ -38,6 +39,28 @@ struct Permutation {
     offset: u32,
 }
 
+#[derive(DeviceDeep, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct KeyWord {
+    /// As `flips` takes it.
+    key: [u32; 4],
+    numbering: u32,
+}
+
+#[derive(DeviceDeep, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct SmallElements {
+    key: [u32; 4],
+    /// The addresses of the key and of the other word of the window's first element, and the distance to the next.
+    starts: [u32; 2],
+    distance: u32,
+}
+
+fn key_word(word: u32, scalar: Scalar) -> [u32; 4] {
+    let is_signed = scalar.is_signed() || scalar.is_float();
+    [word, scalar.bytes().div_ceil(4), is_signed.into(), scalar.is_float().into()]
+}
+
 /// The indices of a list's elements, in the order that they are to have.
 pub(in crate::store) struct ElementOrder<'a> {
     raw_box: &'a RawBox,
@@ -45,6 +68,43 @@ pub(in crate::store) struct ElementOrder<'a> {
 }
 
 impl<'a> ElementOrder<'a> {
+    /// Sorts the `elements` in one go, if each can be a pair. Says whether it did.
+    pub fn try_sort_as_pairs(
+        work: &mut Work,
+        raw_box: &'a RawBox,
+        [elements, keys]: [&SelectedWords; 2],
+        scalar: Scalar,
+    ) -> Result<bool> {
+        let Some((rows, keys)) = elements.as_lattice().zip(keys.as_lattice()) else {
+            return Ok(false);
+        };
+        let words = [rows.start, rows.start + (elements.width() - 1) * rows.pitch];
+        // A key may also lie behind a pointer.
+        if elements.width() > 2 || scalar.bytes() != 4 || !words.contains(&keys.start) {
+            return Ok(false);
+        }
+        let other = words[usize::from(keys.start == words[0])];
+        let args = |window: &PairWindow| SmallElements {
+            key: key_word(0, scalar),
+            starts: [keys.start, other].map(|start| start.0 + window.first * rows.distance),
+            distance: rows.distance,
+        };
+        let mut order =
+            Self { raw_box, pairs: Pairs::new(&raw_box.context, elements.selection.count)? };
+        let data = (&raw_box.storage, raw_box.tables.words);
+        order.sort_by(work, ("load_elements", 4), args, data)?;
+        for window in order.pairs.windows() {
+            order.run(
+                work,
+                ("store_elements", 4),
+                &args(&window),
+                &[window.words(), data],
+                window.len,
+            )?;
+        }
+        Ok(true)
+    }
+
     /// The order of these keys, which are `scalar`s. There must be some.
     pub fn of_keys(
         work: &mut Work,
@@ -55,12 +115,17 @@ impl<'a> ElementOrder<'a> {
         let mut order =
             Self { raw_box, pairs: Pairs::new(&raw_box.context, keys.selection.count)? };
         let packed = order.gather(work, keys)?;
-        order.pairs.number(work)?;
-        let (words, bytes) = (scalar.bytes().div_ceil(4), scalar.bytes().min(4));
-        let is_signed = scalar.is_signed() || scalar.is_float();
-        for word in 0..words {
-            let key = [word, words, is_signed.into(), scalar.is_float().into()];
-            order.sort_by(work, ("load_keys", bytes), (describe::<[u32; 4]>(), &key), &packed)?;
+        for word in 0..scalar.bytes().div_ceil(4) {
+            let args = |window: &PairWindow| KeyWord {
+                key: key_word(word, scalar),
+                numbering: window.numbering,
+            };
+            order.sort_by(
+                work,
+                ("load_keys", scalar.bytes().min(4)),
+                args,
+                (&packed, keys.packed_len() as u32),
+            )?;
         }
         Ok(order)
     }
@@ -68,8 +133,7 @@ impl<'a> ElementOrder<'a> {
     /// Takes each element back to its own row.
     pub fn within_rows(&mut self, work: &mut Work, ends: &RowEnds) -> Result<()> {
         let Some(bits) = (ends.rows - 1).checked_ilog2() else { return Ok(()) };
-        let rows = (describe::<u32>(), &[ends.rows][..]);
-        self.sort_by(work, ("load_rows", bits / 8 + 1), rows, &ends.storage)
+        self.sort_by(work, ("load_rows", bits / 8 + 1), |_| ends.rows, (&ends.storage, ends.rows))
     }
 
     /// Moves the elements into this order.
@@ -84,10 +148,13 @@ impl<'a> ElementOrder<'a> {
             for piece in sorted.pieces(words) {
                 let (result, offset) = sorted.window(piece.start);
                 let skip = piece.start - words.start;
-                let args = [Permutation { count: window.len, width, skip, offset: offset.0 }];
-                let args = (describe::<Permutation>(), bytemuck::cast_slice(&args));
-                let storages = [&window.storage, &packed, &result];
-                self.run(work, ("permute", bytes.min(4)), args, &storages, piece.len())?;
+                let args = Permutation { count: window.len, width, skip, offset: offset.0 };
+                let storages = [
+                    window.words(),
+                    (&packed, elements.packed_len() as u32),
+                    (&result, result.words),
+                ];
+                self.run(work, ("permute", bytes.min(4)), &args, &storages, piece.len())?;
             }
         }
         let elements = std::slice::from_ref(elements);
@@ -101,15 +168,15 @@ impl<'a> ElementOrder<'a> {
     }
 
     /// Has a kernel give each pair a key of this many `bytes`, which it works out from `source`, and sorts by that.
-    fn sort_by(
+    fn sort_by<A: DeviceDeep + Pod>(
         &mut self,
         work: &mut Work,
         (name, bytes): (&'static str, u32),
-        args: (Ty, &[u32]),
-        source: &Storage,
+        args: impl Fn(&PairWindow) -> A,
+        source: BoundWords<'_>,
     ) -> Result<()> {
         for window in self.pairs.windows() {
-            self.run(work, (name, bytes), args, &[&window.storage, source], window.len)?;
+            self.run(work, (name, bytes), &args(&window), &[window.words(), source], window.len)?;
         }
         self.pairs.sort(work, bytes)
     }
@@ -119,15 +186,14 @@ impl<'a> ElementOrder<'a> {
         &self,
         work: &mut Work,
         (name, bytes): (&'static str, u32),
-        (ty, args): (Ty, &[u32]),
-        storages: &[&Storage],
+        args: &(impl DeviceDeep + Pod),
+        storages: &[BoundWords<'_>],
         threads: u32,
     ) -> Result<()> {
-        let mut call = Call::default();
-        call.add_inline(ty, args);
-        storages.iter().for_each(|storage| call.add_words(storage, storage.words));
-        let source = &|| concat!(include_str!("order.wgsl"), include_str!("row_ends.wgsl")).into();
+        let source = &|| {
+            [include_str!("order.wgsl"), include_str!("row_ends.wgsl"), radix::FUNCTIONS].concat()
+        };
         let kernel = OwnKernel { name, constants: &[("BYTES", bytes)], source };
-        kernel.run(self.pairs.context, work, &call, threads)
+        kernel.run_trusted(self.pairs.context, work, args, storages, threads)
     }
 }

@@ -1,24 +1,42 @@
-// What a sort does before and after its radix passes; `order.rs` explains it. `pairs` is one window of the
-// pairs, of which the first is number `first`.
+// What a sort does before and after its radix passes; `order.rs` explains it. `pairs` is one window of the pairs.
 
 // Number `n` of packed numbers of BYTES bytes, which is 4 at most.
 fn unpack(n: u32, packed: Vec<u32>) -> u32 {
     return extractBits(packed[n / (4u / BYTES)], n % (4u / BYTES) * BYTES * 8u, BYTES * 8u);
 }
 
-// Gives each pair one word of its element's key, with bits that order as the numbers do. `key` holds which
-// word, the words of a key, and whether it is signed and a float.
-fn load_keys(i: u32, key: vec4u, pairs: Vec<u32>, keys: Vec<u32>) {
-    let start = pairs[2u * i + 1u] * key.y;
-    let sign = 1u << (8u * BYTES - 1u);
-    var flipped = select(0u, sign, key.z != 0u && key.x == key.y - 1u);
-    if key.w != 0u && unpack(start + key.y - 1u, keys) >= sign { flipped = 0xffffffffu; }
-    pairs[2u * i] = unpack(start + key.x, keys) ^ flipped;
+// The bits to flip in one word of a key, so that it orders as the numbers do. `key` holds which word, the words of
+// a key, and whether it is signed and a float.
+fn flips(is_negative: bool, key: vec4u) -> u32 {
+    let sign = select(0u, 1u << (8u * BYTES - 1u), key.z != 0u && key.x == key.y - 1u);
+    return select(sign, 0xffffffffu, key.w != 0u && is_negative);
+}
+
+// Gives each pair one word of its element's key.
+fn load_keys(i: u32, args: KeyWord, pairs: Vec<u32>, keys: Vec<u32>) {
+    let start = index_of(i, args.numbering, pairs) * args.key.y;
+    let is_negative = unpack(start + args.key.y - 1u, keys) >= 1u << (8u * BYTES - 1u);
+    pairs[key_at(i)] = unpack(start + args.key.x, keys) ^ flips(is_negative, args.key);
 }
 
 // Gives each pair its element's row as its key.
 fn load_rows(i: u32, rows: u32, pairs: Vec<u32>, ends: Vec<u32>) {
-    pairs[2u * i] = row_of(pairs[2u * i + 1u], rows, ends);
+    pairs[key_at(i)] = row_of(pairs[key_at(i) + TO_INDEX], rows, ends);
+}
+
+// Makes pairs of elements that are no larger than one, and the reverse.
+fn load_elements(i: u32, args: SmallElements, pairs: Vec<u32>, data: Vec<u32>) {
+    let at = args.starts + i * args.distance;
+    let words = vec2(data[at.x], data[at.y]);
+    pairs[key_at(i)] = words.x ^ flips(words.x >= 0x80000000u, args.key);
+    pairs[key_at(i) + TO_INDEX] = words.y;
+}
+
+fn store_elements(i: u32, args: SmallElements, pairs: Vec<u32>, data: Vec<u32>) {
+    let at = args.starts + i * args.distance;
+    let words = vec2(pairs[key_at(i)], pairs[key_at(i) + TO_INDEX]);
+    data[at.x] = words.x ^ flips(words.x < 0x80000000u, args.key);
+    data[at.y] = words.y;
 }
 
 // Each thread fills one word of `sorted`, which is a window too.
@@ -28,7 +46,7 @@ fn permute(i: u32, args: Permutation, pairs: Vec<u32>, elements: Vec<u32>, sorte
         let n = (args.skip + i) * (4u / BYTES) + k;
         let pair = n / args.width;
         if pair < args.count {
-            word |= unpack(pairs[2u * pair + 1u] * args.width + n % args.width, elements) << (k * BYTES * 8u);
+            word |= unpack(pairs[key_at(pair) + TO_INDEX] * args.width + n % args.width, elements) << (k * BYTES * 8u);
         }
     }
     sorted[args.offset + i] = word;

@@ -22,6 +22,12 @@ pub(super) struct OwnKernel<'a> {
     pub source: &'a dyn Fn() -> String,
 }
 
+/// The dispatches that give each of these `blocks` a workgroup: how many blocks each skips, and how many it has.
+pub(super) fn dispatches(context: &Context, blocks: u32) -> impl Iterator<Item = (u32, u32)> {
+    let max = context.driver.limits.max_compute_workgroups_per_dimension;
+    (0..blocks).step_by(max as usize).map(move |skipped| (skipped, max.min(blocks - skipped)))
+}
+
 impl OwnKernel<'_> {
     /// Adds to `work` a run for `count` indices; or, for a `@compute` function, that many workgroups.
     pub fn run(
@@ -55,10 +61,28 @@ impl OwnKernel<'_> {
         storages: &[BoundWords<'_>],
         count: u32,
     ) -> Result<()> {
+        self.run(context, work, &Self::call(args, storages), count)
+    }
+
+    /// The same with no bounds checks of usm's, for a kernel that they slow down.
+    pub fn run_trusted(
+        &self,
+        context: &Context,
+        work: &mut Work,
+        args: &(impl DeviceDeep + Pod),
+        storages: &[BoundWords<'_>],
+        count: u32,
+    ) -> Result<()> {
+        let mut call = Self::call(args, storages);
+        call.key.trusted = true;
+        self.run(context, work, &call, count)
+    }
+
+    fn call<'a>(args: &(impl DeviceDeep + Pod), storages: &[BoundWords<'a>]) -> Call<'a> {
         let mut call = Call::default();
         call.add_plain(args);
         storages.iter().for_each(|&(storage, words)| call.add_words(storage, words));
-        self.run(context, work, &call, count)
+        call
     }
 
     fn compile(&self, context: &Context, call: &Call<'_>) -> Result<Program> {

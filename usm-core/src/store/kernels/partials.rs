@@ -1,98 +1,105 @@
 //! Combining the partial results that a kernel has left, into one result for each row.
 //!
-//! A row's partial results lie in adjacent slots (see `compiler/reduction.rs`), and one row may have millions. So
+//! The segments of a row have adjacent slots (see `compiler/reduction.rs`), and one row may have millions. Then
 //! each whole block of slots is first combined into a slot of the level above, whatever rows it holds. A row
-//! then takes, at each level, only the slots outside its own whole blocks. All lie in one storage:
+//! takes, at each level, only the slots outside its own whole blocks. All lie in one storage:
 //!
 //! ```text
-//! | a slot for each row and workgroup | a 32nd as many | and so on | a result for each row |
+//! | a slot for each row | one for each segment | a 32nd as many | and so on | a result for each row |
 //! ```
 
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
-use super::own_kernel::OwnKernel;
+use super::own_kernel::{BoundWords, OwnKernel};
 use crate::Result;
-use crate::compiler::Reduction;
-use crate::host::describe;
+use crate::compiler::{Reduction, Tiling};
+use crate::host::DeviceDeep;
 use crate::runtime::{Context, Storage, Work};
 use crate::schema::Scalar;
-use crate::store::call::Call;
+use crate::store::path_cache::TiledRows;
+use crate::store::selection::Lattice;
 use crate::units::WordAddress;
 
 const BLOCK: u32 = 32;
+/// There are as few levels as leave a thread this many slots of the top one.
+const MAX_TOP_SLOTS: u32 = 128;
 
 #[derive(DeviceDeep, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct PartialRows {
-    rows: u32,
-    elements: u32,
-    /// The slots of the first level.
-    slots: u32,
-    /// The slot of the first row's result.
-    results: u32,
-    identity: [u32; 2],
+    first_segment: u32,
+    segments: u32,
+    /// Those above the segments.
+    levels: u32,
+    /// The lattice that takes the results.
+    results: [u32; 3],
 }
 
 /// The memory for the partial results of one run.
 pub(in crate::store) struct Partials {
     pub reduction: Reduction,
+    pub tiled: TiledRows,
     pub storage: Storage,
     /// Those of the storage that it uses.
     pub words: u32,
-    layout: PartialRows,
-}
-
-/// The slots of each level.
-fn level_lens(slots: u64) -> impl Iterator<Item = u64> {
-    std::iter::successors(Some(slots), |&len| Some(len / u64::from(BLOCK)).filter(|&len| len > 0))
+    levels: u32,
 }
 
 impl Partials {
-    /// For this many `rows`, which hold this many `elements` in all.
-    pub fn new(context: &Context, reduction: Reduction, rows: u32, elements: u32) -> Result<Self> {
-        let slots = u64::from(rows) + u64::from(elements / context.target.workgroup);
-        let results: u64 = level_lens(slots).sum();
-        let words = (results + u64::from(rows)) * u64::from(reduction.words());
-        context.sizes.value.check(4 * words, || "there is too much to reduce".into())?;
-        let identity = [0, 32].map(|shift| (reduction.identity() >> shift) as u32);
-        let layout =
-            PartialRows { rows, elements, slots: slots as u32, results: results as u32, identity };
-        Ok(Self {
-            reduction,
-            storage: context.workspace(words, String::new)?,
-            words: words as u32,
-            layout,
-        })
+    pub fn new(context: &Context, reduction: Reduction, tiled: TiledRows) -> Result<Self> {
+        let top = MAX_TOP_SLOTS * if tiled.table.is_some() { 1 } else { context.target.workgroup };
+        let levels = (tiled.most_segments / top).checked_ilog(BLOCK).map_or(0, |levels| levels + 1);
+        let slots: u64 =
+            (0..=levels).map(|level| u64::from(tiled.tiling.segments / BLOCK.pow(level))).sum();
+        let words = (slots + 2 * u64::from(tiled.results())) * u64::from(reduction.words());
+        let storage = context.workspace(words, || "there is too much to reduce".into())?;
+        Ok(Self { reduction, tiled, storage, words: words as u32, levels })
     }
 
-    /// Works out the results, and gives the address at which they lie packed. `ends` says where each row
-    /// ends, if there are several.
+    /// A place for the results in its own storage.
+    pub fn packed_results(&self) -> Lattice {
+        let distance = self.reduction.words();
+        Lattice {
+            start: WordAddress(self.words - self.tiled.results() * distance),
+            distance,
+            pitch: 1,
+        }
+    }
+
+    /// Works out the results, and stores them at a `lattice` of `results`.
     pub fn combine(
         &self,
         context: &Context,
         work: &mut Work,
-        ends: Option<&Storage>,
-    ) -> Result<WordAddress> {
-        let mut start = 0;
-        let lens: Vec<_> = level_lens(self.layout.slots.into()).map(|len| len as u32).collect();
-        for &[len, above] in lens.array_windows() {
-            let mut call = Call::default();
-            call.add_inline(describe::<[u32; 2]>(), &[start, start + len]);
-            call.add_words(&self.storage, self.words);
-            self.run("combine_blocks", context, work, &call, above)?;
-            start += len;
+        results: BoundWords<'_>,
+        Lattice { start, distance, pitch }: Lattice,
+    ) -> Result<()> {
+        let (Tiling { rows, segments, .. }, data) =
+            (self.tiled.tiling, (&self.storage, self.words));
+        let (mut first, mut len) = (rows, segments);
+        for _ in 0..self.levels {
+            let threads = len / BLOCK * self.reduction.number.rows;
+            self.run("combine_blocks", context, work, &[first, first + len], &[data], threads)?;
+            (first, len) = (first + len, len / BLOCK);
         }
-        let mut call = Call::default();
-        call.add_inline(describe::<PartialRows>(), bytemuck::cast_slice(&[self.layout]));
-        call.add_words(&self.storage, self.words);
-        match ends {
-            Some(ends) => call.add_words(ends, self.layout.rows),
-            // It is never read, and this takes no further binding.
-            None => call.add_words(&self.storage, self.words),
+        let args = PartialRows {
+            first_segment: rows,
+            segments,
+            levels: self.levels,
+            results: [start.0, distance, pitch],
+        };
+        match &self.tiled.table {
+            Some((table, words)) => self.run(
+                "combine_rows",
+                context,
+                work,
+                &args,
+                &[data, (table, *words), results],
+                rows,
+            ),
+            None => self.run("combine_list", context, work, &args, &[data, results], 1),
         }
-        self.run("combine_rows", context, work, &call, self.layout.rows)?;
-        Ok(WordAddress(self.layout.results * self.reduction.words()))
     }
 
     fn run(
@@ -100,8 +107,9 @@ impl Partials {
         name: &'static str,
         context: &Context,
         work: &mut Work,
-        call: &Call<'_>,
-        slots: u32,
+        args: &(impl DeviceDeep + Pod),
+        storages: &[BoundWords<'_>],
+        count: u32,
     ) -> Result<()> {
         let Reduction { reduce, number } = self.reduction;
         let words = self.reduction.scalar_words();
@@ -124,6 +132,6 @@ fn to_words(bits: Bits) -> vec2u {{ return vec2u(bits); }}
                 include_str!("partials.wgsl")
             )
         };
-        OwnKernel { name, constants, source }.run(context, work, call, slots * number.rows)
+        OwnKernel { name, constants, source }.run_trusted(context, work, args, storages, count)
     }
 }

@@ -1,12 +1,19 @@
 // One pass of a radix sort; `radix.rs` explains it. `pairs` is one window of the pairs that are read.
 
-const MASK_WORDS = (THREADS + 31u) / 32u;
+const BLOCK = ITEMS * LANES;
+// Each team of threads ranks its own stretch of a block.
+const TEAM = min(16u, LANES);
+const TEAMS = LANES / TEAM;
+const DIGITS_PER_LANE = max(DIGITS / LANES, 1u);
 
 var<workgroup> tally: array<atomic<u32>, DIGITS>;
-// For each digit, a bit for each thread whose pair has it in this round.
-var<workgroup> masks: array<atomic<u32>, MASK_WORDS * DIGITS>;
-// Where the block's next pair with each digit goes.
-var<workgroup> next: array<u32, DIGITS>;
+// At first, for each team and digit: its pairs so far in the high half, and in the low half a bit for each thread
+// that has one in this round. Then where in the sorted block those start. At last the sorted block's keys or indices.
+var<workgroup> tile: array<atomic<u32>, max(TEAMS * DIGITS, BLOCK)>;
+// For each digit, how far its pairs move from the sorted block to the result.
+var<workgroup> moves: array<u32, DIGITS>;
+
+fn add(a: u32, b: u32) -> u32 { return a + b; }
 
 fn digit_of(key: u32, args: RadixPass) -> u32 { return (key >> args.shift) % DIGITS; }
 
@@ -15,76 +22,87 @@ fn count_at(digit: u32, block: u32, args: RadixPass) -> u32 {
     return digit * args.all_blocks + args.first_block + block;
 }
 
-// In a round, each thread takes one pair of the block.
-fn rounds_of(block: u32, args: RadixPass) -> u32 {
-    return (min(BLOCK, args.count - block * BLOCK) + THREADS - 1u) / THREADS;
-}
-
-@compute @workgroup_size(THREADS)
+@compute @workgroup_size(LANES)
 fn count_digits(
-    @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
-    @builtin(local_invocation_index) lane: u32, args: RadixPass, pairs: Vec<u32>, counts: Vec<u32>,
+    @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32,
+    args: RadixPass, pairs: Vec<u32>, counts: Vec<u32>,
 ) {
-    for (var digit = lane; digit < DIGITS; digit += THREADS) { atomicStore(&tally[digit], 0u); }
+    let block = args.skipped + group.x;
+    var keys: array<u32, ITEMS>;
+    for (var k = 0u; k < ITEMS; k++) { keys[k] = pairs[key_at(min(block * BLOCK + k * LANES + lane, args.count - 1u))]; }
+    for (var digit = lane; digit < DIGITS; digit += LANES) { atomicStore(&tally[digit], 0u); }
     workgroupBarrier();
-    for (var block = group.x; block < args.blocks; block += groups.x) {
-        let rounds = rounds_of(block, args);
-        for (var round = 0u; round < rounds; round++) {
-            let n = block * BLOCK + round * THREADS + lane;
-            if n < args.count { atomicAdd(&tally[digit_of(pairs[2u * n], args)], 1u); }
-        }
-        workgroupBarrier();
-        for (var digit = lane; digit < DIGITS; digit += THREADS) {
-            counts[count_at(digit, block, args)] = atomicExchange(&tally[digit], 0u);
-        }
-        workgroupBarrier();
+    for (var k = 0u; k < ITEMS; k++) {
+        if block * BLOCK + k * LANES + lane < args.count { atomicAdd(&tally[digit_of(keys[k], args)], 1u); }
+    }
+    workgroupBarrier();
+    for (var digit = lane; digit < DIGITS; digit += LANES) { counts[count_at(digit, block, args)] = atomicLoad(&tally[digit]); }
+}
+
+// Turns the teams' counts in `tile` into their starts, and fills `moves`.
+fn find_starts(block: u32, lane: u32, args: RadixPass, counts: Vec<u32>) {
+    let first = lane * DIGITS_PER_LANE;
+    var own = 0u;
+    if first < DIGITS {
+        for (var k = 0u; k < DIGITS_PER_LANE * TEAMS; k++) { own += atomicLoad(&tile[k % TEAMS * DIGITS + first + k / TEAMS]) >> 16u; }
+    }
+    var start = workgroup_sums(own, lane).x;
+    if first >= DIGITS { return; }
+    for (var k = 0u; k < DIGITS_PER_LANE; k++) {
+        moves[first + k] = counts[count_at(first + k, block, args)] - start;
+        for (var team = 0u; team < TEAMS; team++) { start += atomicExchange(&tile[team * DIGITS + first + k], start) >> 16u; }
     }
 }
 
-// Of the threads whose pairs have this digit: how many come before `lane`, and how many there are.
-fn peers(digit: u32, lane: u32) -> vec2u {
-    var found = vec2(0u);
-    for (var word = 0u; word < MASK_WORDS; word++) {
-        let mask = atomicLoad(&masks[word * DIGITS + digit]);
-        let own = select(0u, (1u << (lane % 32u)) - 1u, word == lane / 32u);
-        found += countOneBits(vec2(select(mask & own, mask, word < lane / 32u), mask));
-    }
-    return found;
-}
-
-// `counts` holds its exclusive running sums by now.
-@compute @workgroup_size(THREADS)
+// `counts` holds its exclusive running sums by now. The last block is padded with keys that sort to its end.
+@compute @workgroup_size(LANES)
 fn place_pairs(
-    @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
-    @builtin(local_invocation_index) lane: u32,
+    @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32,
     args: RadixPass, pairs: Vec<u32>, counts: Vec<u32>, sorted: Vec<u32>,
 ) {
-    for (var k = lane; k < MASK_WORDS * DIGITS; k += THREADS) { atomicStore(&masks[k], 0u); }
+    let block = args.skipped + group.x;
+    let len = min(BLOCK, args.count - block * BLOCK);
+    let first = lane / TEAM * TEAM * ITEMS + lane % TEAM;
+    let table = lane / TEAM * DIGITS;
+    var words: array<u32, ITEMS>;
+    var places: array<u32, ITEMS>;
+    for (var k = 0u; k < ITEMS; k++) {
+        let n = first + k * TEAM;
+        words[k] = select(0xffffffffu, pairs[key_at(block * BLOCK + min(n, len - 1u))], n < len);
+    }
+    for (var k = 0u; k < TEAMS * DIGITS / LANES; k++) { atomicStore(&tile[k * LANES + lane], 0u); }
     workgroupBarrier();
-    for (var block = group.x; block < args.blocks; block += groups.x) {
-        for (var digit = lane; digit < DIGITS; digit += THREADS) {
-            next[digit] = counts[count_at(digit, block, args)];
-        }
-        let rounds = rounds_of(block, args);
-        for (var round = 0u; round < rounds; round++) {
-            let n = block * BLOCK + round * THREADS + lane;
-            let has_pair = n < args.count;
-            let at = 2u * min(n, args.count - 1u);
-            let pair = vec2(pairs[at], pairs[at + 1u]);
-            let digit = digit_of(pair.x, args);
-            let mask = lane / 32u * DIGITS + digit;
-            if has_pair { atomicOr(&masks[mask], 1u << (lane % 32u)); }
-            workgroupBarrier();
-            let found = peers(digit, lane);
-            let place = next[digit] + found.x;
-            workgroupBarrier();
-            if has_pair {
-                atomicStore(&masks[mask], 0u);
-                if found.x == 0u { next[digit] = place + found.y; }
-                sorted[2u * place] = pair.x;
-                sorted[2u * place + 1u] = pair.y;
-            }
-            workgroupBarrier();
-        }
+    for (var k = 0u; k < ITEMS; k++) {
+        let at = table + digit_of(words[k], args);
+        let bit = 1u << (lane % TEAM);
+        atomicAdd(&tile[at], 0x10000u + bit);
+        workgroupBarrier();
+        let seen = atomicLoad(&tile[at]);
+        places[k] = (seen >> 16u) - countOneBits(seen & (0x10000u - bit));
+        workgroupBarrier();
+        atomicSub(&tile[at], bit);
+    }
+    workgroupBarrier();
+    find_starts(block, lane, args, counts);
+    workgroupBarrier();
+    for (var k = 0u; k < ITEMS; k++) { places[k] += atomicLoad(&tile[table + digit_of(words[k], args)]); }
+    workgroupBarrier();
+    for (var k = 0u; k < ITEMS; k++) {
+        atomicStore(&tile[places[k]], words[k]);
+        words[k] = pairs[key_at(block * BLOCK + min(first + k * TEAM, len - 1u)) + TO_INDEX];
+    }
+    workgroupBarrier();
+    var targets: array<u32, ITEMS>;
+    for (var k = 0u; k < ITEMS; k++) {
+        let n = k * LANES + lane;
+        let key = atomicLoad(&tile[n]);
+        targets[k] = key_at(n + moves[digit_of(key, args)]);
+        if n < len { sorted[targets[k]] = key; }
+    }
+    workgroupBarrier();
+    for (var k = 0u; k < ITEMS; k++) { atomicStore(&tile[places[k]], words[k]); }
+    workgroupBarrier();
+    for (var k = 0u; k < ITEMS; k++) {
+        if k * LANES + lane < len { sorted[targets[k] + TO_INDEX] = atomicLoad(&tile[k * LANES + lane]); }
     }
 }

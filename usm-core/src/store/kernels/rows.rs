@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
 
+use super::bulk_copy::copy_words;
 use super::own_kernel::{BoundWords, OwnKernel};
 use super::row_set::{self, RowSet};
 use crate::Result;
@@ -14,6 +15,10 @@ use crate::units::{RowIndex, WordRange};
 
 /// A thread moves at most this many words of a row.
 const PART_WORDS: u32 = 16;
+/// It does so for this many rows, so that more loads are in flight.
+const ROWS_PER_THREAD: u32 = 8;
+/// With fewer rows, a copy for each column costs more than it gains.
+const MIN_COPIED_ROWS: u32 = 1 << 20;
 
 #[derive(DeviceDeep, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -68,14 +73,39 @@ pub(in crate::store) struct RowMover<'a> {
 impl RowMover<'_> {
     /// Moves some of the `len` rows from `first` on.
     pub fn run(&self, work: &mut Work, first: RowIndex, len: u32, moved: Moved<'_>) -> Result<()> {
+        if matches!(moved, Moved::All) && self.try_copy_columns(work, first, len)? {
+            return Ok(());
+        }
         let (mode, [bits, ranks], table) = match moved {
             Moved::All => (0, [0, 0], self.source.words),
             Moved::Outside(set, table) => (1, set, table),
             Moved::Within(set, table) => (2, set, table),
         };
-        let kernel =
-            OwnKernel { name: "move_rows", constants: &[("MOVED", mode)], source: &String::new };
-        self.run_kernel(work, &kernel, &[first.0, len, bits, ranks], table, len * self.parts())
+        let kernel = OwnKernel {
+            name: "move_rows",
+            constants: &[
+                ("MOVED", mode),
+                ("ROWS", ROWS_PER_THREAD),
+                ("IS_WORD", (self.source.region.bytes == 4).into()),
+            ],
+            source: &|| include_str!("rows.wgsl").into(),
+        };
+        let threads = len.div_ceil(ROWS_PER_THREAD).next_multiple_of(self.context.target.workgroup);
+        self.run_kernel(work, &kernel, &[first.0, len, bits, ranks], table, threads * self.parts())
+    }
+
+    /// Moves very many rows by plain copies, if they are whole words and go to another storage. Says whether it did.
+    fn try_copy_columns(&self, work: &mut Work, first: RowIndex, len: u32) -> Result<bool> {
+        let Self { context, source, copy, to } = *self;
+        let can_copy = len >= MIN_COPIED_ROWS
+            && source.region.bytes.is_multiple_of(4)
+            && !source.words.0.is_same(copy.words.0);
+        if can_copy {
+            for (from, to) in source.region.extents(first, len).zip(copy.region.extents(to, len)) {
+                copy_words(context, work, source.words.0, from, copy.words.0, to.start)?;
+            }
+        }
+        Ok(can_copy)
     }
 
     /// How many threads share a row.
@@ -99,14 +129,14 @@ impl RowMover<'_> {
         } else {
             include_str!("rows_wide.wgsl")
         };
-        let source =
-            &|| (kernel.source)() + include_str!("rows.wgsl") + move_row + row_set::FUNCTIONS;
+        let source = &|| (kernel.source)() + move_row + row_set::FUNCTIONS;
         let own = [("PART_WORDS", PART_WORDS), ("BYTES", if is_narrow { bytes } else { 4 })];
         let kernel =
             OwnKernel { name: kernel.name, constants: &[kernel.constants, &own].concat(), source };
         let mut run = |copy: BoundWords<'_>, window| {
             let (source, width, to) = (self.source.lattice(), bytes / 4, self.to.0);
             let mut call = Call::default();
+            call.key.trusted = true;
             call.add_plain(&RowMove { source, copy: self.copy.lattice(), width, window, to });
             call.add_plain(args);
             [self.source.words, copy, table]

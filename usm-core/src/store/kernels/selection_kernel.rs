@@ -4,7 +4,8 @@
 //! memory to read from or write to, and `locate(n, args, data, table, slots)` finds the `n`th selected part.
 //! `slots` holds the selection's addresses, if it has any.
 //!
-//! A strided selection fits in `args`. Any other has a `table`, which is uploaded once:
+//! A strided selection fits in `args`. Any other has a `table`, which is uploaded once, or if it is short travels
+//! with the uniforms:
 //!
 //! ```text
 //! | for each list: its end among all elements, at, first | the encoded address steps | the mask |
@@ -17,11 +18,13 @@ use super::own_kernel::OwnKernel;
 use crate::Result;
 use crate::host::describe;
 use crate::path::{AddressStep, interpreter};
-use crate::runtime::{Context, Storage, Uploader, Work};
+use crate::runtime::{BoxId, Context, Storage, Uploader, Work};
 use crate::store::call::Call;
 use crate::store::raw_box::RawBox;
 use crate::store::selection::Selection;
 use crate::units::WordAddress;
+
+const INLINE_TABLE_WORDS: usize = 32;
 
 #[derive(DeviceDeep, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -61,6 +64,8 @@ pub(in crate::store) struct SelectionKernel<'a> {
     pub mode: u32,
     /// Whether to leave out its bounds checks.
     pub is_trusted: bool,
+    /// What a fault of its own marks.
+    pub also_writes: Option<&'a BoxId>,
 }
 
 impl<'a> SelectionKernel<'a> {
@@ -80,7 +85,16 @@ impl<'a> SelectionKernel<'a> {
             ..SelectionArgs::default()
         };
         let source = &[include_str!("movers.wgsl")];
-        Self { name, source, selection, args, bytes: 4, mode: 0, is_trusted: false }
+        Self {
+            name,
+            source,
+            selection,
+            args,
+            bytes: 4,
+            mode: 0,
+            is_trusted: false,
+            also_writes: None,
+        }
     }
 
     /// Adds a run of `count` threads to `work`, with all of `other`.
@@ -116,9 +130,15 @@ impl<'a> SelectionKernel<'a> {
         let mut call = Call::default();
         call.key.trusted = self.is_trusted;
         call.subject = Some(data);
+        call.also_writes = self.also_writes;
         call.add_inline(describe::<SelectionArgs>(), bytemuck::cast_slice(&[self.args]));
         call.add_words(&data.storage, data.tables.words);
-        if has_table {
+        let is_inline = has_table && table_words(self.selection) as usize <= INLINE_TABLE_WORDS;
+        if is_inline {
+            let mut words = encode_table(self.selection);
+            words.resize(INLINE_TABLE_WORDS, 0);
+            call.add_inline(describe::<[u32; INLINE_TABLE_WORDS]>(), &words);
+        } else if has_table {
             let table = upload_table(&data.context, self.selection)?;
             call.add_words(table, table_words(self.selection));
         } else {
@@ -132,7 +152,7 @@ impl<'a> SelectionKernel<'a> {
         call.add_words(other, other_words);
 
         let constants = &[
-            ("HAS_TABLE", has_table.into()),
+            ("HAS_TABLE", u32::from(has_table) + u32::from(is_inline)),
             ("IS_PACKED", self.selection.packing.is_some().into()),
             ("SLOT_WORDS", addresses.as_ref().map_or(0, |it| 1 + u32::from(it.is_narrow))),
             ("BYTES", self.bytes),
@@ -148,10 +168,7 @@ fn table_words(selection: &Selection) -> u32 {
         as u32
 }
 
-fn upload_table<'a>(context: &Context, selection: &'a Selection) -> Result<&'a Storage> {
-    if let Some(table) = selection.on_device.get() {
-        return Ok(table);
-    }
+fn encode_table(selection: &Selection) -> Vec<u32> {
     let mut words = Vec::with_capacity(3 * selection.lists.len());
     let mut end = 0;
     for list in &selection.lists {
@@ -160,6 +177,14 @@ fn upload_table<'a>(context: &Context, selection: &'a Selection) -> Result<&'a S
     }
     words.extend(selection.steps.iter().flat_map(|step| step.step.encode()));
     words.extend(&selection.mask);
+    words
+}
+
+fn upload_table<'a>(context: &Context, selection: &'a Selection) -> Result<&'a Storage> {
+    if let Some(table) = selection.on_device.get() {
+        return Ok(table);
+    }
+    let words = encode_table(selection);
     let (len, what) = (words.len() as u64, || "the view selects too many lists".into());
     // A view that `select` has made is short-lived, and a loop may make many.
     let table = if selection.addresses.is_some() {

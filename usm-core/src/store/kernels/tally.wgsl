@@ -21,29 +21,38 @@ fn combine_in_log(word: u32, value: u32, l: LogLayout, log: Vec<u32>) {
     if word % TOTALS_WORDS < NOT_FIRST { atomicAdd(&log[l.totals + word], value); } else { atomicMax(&log[l.totals + word], value); }
 }
 
-fn note(group: u32, total: u32, value: u32, l: LogLayout, log: Vec<u32>) {
-    let word = group * TOTALS_WORDS + total;
-    if word >= OWN_WORDS {
-        combine_in_log(word, value, l, log);
-    } else if value != 0u {
-        if total < NOT_FIRST { atomicAdd(&own[word], value); } else { atomicMax(&own[word], value); }
+// A thread adds up its own share first, for as long as its records are of one group.
+var<private> noted: array<u32, LAST_THREAD + 2u>;
+
+fn note(total: u32, value: u32) { noted[total] = select(max(noted[total], value), noted[total] + value, total < NOT_FIRST); }
+
+fn hand_over(group: u32, l: LogLayout, log: Vec<u32>) {
+    for (var total = 0u; total < LAST_THREAD + 2u; total++) {
+        let word = group * TOTALS_WORDS + total;
+        let value = noted[total];
+        noted[total] = 0u;
+        if word >= OWN_WORDS {
+            combine_in_log(word, value, l, log);
+        } else if value != 0u {
+            if total < NOT_FIRST { atomicAdd(&own[word], value); } else { atomicMax(&own[word], value); }
+        }
     }
 }
 
 // Gives a list these marks, and counts it for each that it did not have.
-fn meet(group: u32, facts: Facts, header: u32, rows: vec2u, marks: u32, l: LogLayout, log: Vec<u32>) {
+fn meet(facts: Facts, header: u32, rows: vec2u, marks: u32, log: Vec<u32>) {
     let at = marks_at(header, facts);
     if (marks & ~(atomicLoad(&log[at.x]) >> at.y)) == 0u { return; }
     let added = marks & ~(atomicOr(&log[at.x], marks << at.y) >> at.y);
     let is_new = added & IS_MET;
     let sign = is_new - added / IS_CLEARED;
-    note(group, LISTS, is_new, l, log);
-    note(group, OLD, is_new * rows.y, l, log);
-    note(group, UNCLEARED, sign * rows.y, l, log);
-    note(group, KEPT, sign * (rows.y - removed_among(rows.x, rows.y, facts.removed, log)), l, log);
+    note(LISTS, is_new);
+    note(OLD, is_new * rows.y);
+    note(UNCLEARED, sign * rows.y);
+    note(KEPT, sign * (rows.y - removed_among(rows.x, rows.y, facts.removed, log)));
     if rows.y > 0u {
-        note(group, NOT_FIRST, ~rows.x, l, log);
-        note(group, END, rows.x + rows.y, l, log);
+        note(NOT_FIRST, ~rows.x);
+        note(END, rows.x + rows.y);
     }
 }
 
@@ -55,12 +64,15 @@ fn tally_edits(
     for (var word = lane; word < OWN_WORDS; word += THREADS) { atomicStore(&own[word], 0u); }
     workgroupBarrier();
     let records = select(0u, log[RECORD_COUNT], log[OVERFLOW] == 0u);
+    var noted_group = 0u;
     for (var n = thread.x; n < records + l.groups; n += groups.x * THREADS) {
         // After the records come the lists of the root that `remove` has flagged.
         var group = n - records;
         if n >= records && log[REMOVES_FLAGS + group] == 0u { continue; }
         let at = record_at(n, l);
         if n < records { group = log[at + INFO] / GROUP_FACTOR; }
+        if group != noted_group { hand_over(noted_group, l, log); }
+        noted_group = group;
         let facts = facts_of(group, l, log);
         var header = facts.origin;
         var rows = facts.header;
@@ -69,14 +81,15 @@ fn tally_edits(
             header = log[at + HEADER];
             rows = vec2(log[at + FIRST], log[at + LEN]);
             marks |= (log[at + INFO] & CLEARS) / CLEARS * IS_CLEARED;
-            note(group, RECORDS, 1u, l, log);
-            note(group, PUSHED_WORDS, log[at + WORDS], l, log);
-            note(group, PUSHING_THREADS, (log[at + INFO] & STARTS_PAYLOAD) / STARTS_PAYLOAD, l, log);
-            note(group, LAST_THREAD, log[at + THREAD_LOW], l, log);
-            note(group, LAST_THREAD + 1u, log[at + THREAD_HIGH], l, log);
+            note(RECORDS, 1u);
+            note(PUSHED_WORDS, log[at + WORDS]);
+            note(PUSHING_THREADS, (log[at + INFO] & STARTS_PAYLOAD) / STARTS_PAYLOAD);
+            note(LAST_THREAD, log[at + THREAD_LOW]);
+            note(LAST_THREAD + 1u, log[at + THREAD_HIGH]);
         }
-        meet(group, facts, header, rows, marks, l, log);
+        meet(facts, header, rows, marks, log);
     }
+    hand_over(noted_group, l, log);
     workgroupBarrier();
     for (var word = lane; word < OWN_WORDS; word += THREADS) { combine_in_log(word, atomicLoad(&own[word]), l, log); }
 }
