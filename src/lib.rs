@@ -16,6 +16,7 @@ pages! {
     debugging: "../docs/debugging.md",
     kernels: "../docs/kernels.md",
     limits: "../docs/limits.md",
+    shape: "../docs/shape.md",
     types: "../docs/types.md",
     values: "../docs/values.md",
     views: "../docs/views.md",
