@@ -37,12 +37,14 @@ struct Node {
     share: f32,
 }
 
+type Rows = Vec<Vec<u32>>;
+
 /// The compiled kernels. Each method takes a graph that `build` made, and may be called again.
 pub struct Algorithms {
     gpu: Gpu,
     link: Kernel<(Graph, Vec<[u32; 2]>)>,
     link_later: Kernel<(Graph, Vec<[u32; 2]>)>,
-    expand: Kernel<(Graph, Vec<Vec<u32>>, Vec<u32>, u32)>,
+    expand: Kernel<(Graph, Rows, Vec<u32>, u32)>,
     incoming_share: Kernel<(Graph,)>,
     damp_rank: Kernel<(Graph, f32, f32)>,
     lead_self: Kernel<(Graph,)>,

@@ -56,7 +56,8 @@ fn rounds_of_births_and_deaths_leave_at_most_twice_the_live_size() -> Outcome {
 #[test]
 fn a_box_shrinks_with_its_value_and_keeps_what_is_shared() -> Outcome {
     let (gpu, kept) = (own_gpu(), Arc::new(vec![1u8, 2, 3]));
-    let owner = |n: usize| if n % 10 == 0 { kept.clone() } else { Arc::new(vec![n as u8; 2000]) };
+    let owner =
+        |n: usize| if n.is_multiple_of(10) { kept.clone() } else { Arc::new(vec![n as u8; 2000]) };
     let mut owners = gpu.upload(&(0..100).map(owner).collect::<Vec<_>>())?;
     let remove_last = kernel::<Vec<Arc<Vec<u8>>>>(
         &gpu,

@@ -28,6 +28,7 @@ struct Fixed<'a> {
     borrowed: &'a [u32],
     noted: Vec<Noted>,
     words: Vec<&'a str>,
+    #[expect(clippy::vec_box, reason = "the pointers are what is refused")]
     boxes: Vec<Box<u32>>,
     rows: Vec<(u32, Vec<u32>)>,
 }

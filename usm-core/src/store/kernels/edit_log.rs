@@ -9,7 +9,7 @@
 //! The totals say how many rows each group's lists will have, without sorting anything. So the host can wait
 //! once, allocate, and leave the rest to [`apply_edits`](super::apply_edits). The *marks* are two bits for each
 //! place that a header may lie at, by which the first record to meet a list, and the first to clear it, know that
-//! they are.
+//! they are. A list of the root needs none, since it is a group by itself.
 
 use bytemuck::{Pod, Zeroable};
 use usm_derive::DeviceDeep;
@@ -58,8 +58,8 @@ pub(in crate::store) struct GroupTotals {
     pub end: u32,
     /// The greatest of each half of a record's thread.
     pub last_thread: [u32; 2],
-    /// The marks, if the group is one list.
-    marks: u32,
+    /// Whether a record clears its list.
+    has_clear: u32,
 }
 
 const TOTALS_WORDS: u32 = size_of::<GroupTotals>() as u32 / 4;
@@ -136,6 +136,18 @@ pub(super) fn functions() -> String {
     words.chain(constants).collect::<String>() + include_str!("edit_log.wgsl")
 }
 
+impl GroupTotals {
+    /// For a list of the root, the device leaves the old rows to the host, and counts in `kept` those that are removed.
+    fn completed(self, facts: &GroupFacts) -> Self {
+        if facts.is_root == 0 || self.records == 0 && self.kept == 0 {
+            return self;
+        }
+        let [first, old] = facts.header;
+        let (uncleared, kept) = if self.has_clear == 0 { (old, old - self.kept) } else { (0, 0) };
+        Self { lists: 1, old, uncleared, kept, not_first: !first, end: first + old, ..self }
+    }
+}
+
 impl GroupFacts {
     /// All but the addresses in the log.
     fn of(group: &ListGroup, raw_box: &RawBox) -> Self {
@@ -175,10 +187,8 @@ impl EditLog {
         let mut facts: Vec<_> =
             plan.groups.iter().map(|it| GroupFacts::of(it, boxes(it.argument))).collect();
         let marks = take(0);
-        for (facts, n) in facts.iter_mut().zip(1..) {
-            let own = totals + n * TOTALS_WORDS - 1;
-            facts.marks =
-                if facts.is_root == 1 { own } else { take(u64::from(facts.span / 16) + 1) };
+        for facts in facts.iter_mut().filter(|facts| facts.is_root == 0) {
+            facts.marks = take(u64::from(facts.span / 16) + 1);
         }
         let bits = take(0);
         let mut uniforms = Vec::new();
@@ -270,13 +280,15 @@ impl EditLog {
 
 impl LogSummary {
     pub fn of(log: &EditLog, words: &[u32]) -> Self {
+        let totals: &[GroupTotals] = bytemuck::cast_slice(&words[log.layout.totals as usize..]);
+        let groups = totals.iter().zip(&log.facts).map(|(totals, facts)| totals.completed(facts));
         Self {
             records: words[RECORD_COUNT as usize],
             payload: words[PAYLOAD_COUNT as usize],
             calls: words[CALL_COUNT as usize],
             is_full: words[OVERFLOW as usize] != 0,
             has_wrapped: words[OVERFLOW as usize] & HAS_WRAPPED != 0,
-            groups: bytemuck::cast_slice(&words[log.layout.totals as usize..]).to_vec(),
+            groups: groups.collect(),
         }
     }
 }

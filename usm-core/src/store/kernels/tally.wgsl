@@ -11,6 +11,7 @@ const PUSHING_THREADS = 6u;
 const NOT_FIRST = 7u;
 const END = 8u;
 const LAST_THREAD = 9u;
+const HAS_CLEAR = 11u;
 
 // A workgroup keeps its own share of the first groups' totals, so that few threads meet at one address.
 const OWN_WORDS = 16u * TOTALS_WORDS;
@@ -22,12 +23,12 @@ fn combine_in_log(word: u32, value: u32, l: LogLayout, log: Vec<u32>) {
 }
 
 // A thread adds up its own share first, for as long as its records are of one group.
-var<private> noted: array<u32, LAST_THREAD + 2u>;
+var<private> noted: array<u32, TOTALS_WORDS>;
 
 fn note(total: u32, value: u32) { noted[total] = select(max(noted[total], value), noted[total] + value, total < NOT_FIRST); }
 
 fn hand_over(group: u32, l: LogLayout, log: Vec<u32>) {
-    for (var total = 0u; total < LAST_THREAD + 2u; total++) {
+    for (var total = 0u; total < TOTALS_WORDS; total++) {
         let word = group * TOTALS_WORDS + total;
         let value = noted[total];
         noted[total] = 0u;
@@ -67,27 +68,25 @@ fn tally_edits(
     var noted_group = 0u;
     for (var n = thread.x; n < records + l.groups; n += groups.x * THREADS) {
         // After the records come the lists of the root that `remove` has flagged.
-        var group = n - records;
-        if n >= records && log[REMOVES_FLAGS + group] == 0u { continue; }
         let at = record_at(n, l);
+        var group = n - records;
         if n < records { group = log[at + INFO] / GROUP_FACTOR; }
         if group != noted_group { hand_over(noted_group, l, log); }
         noted_group = group;
         let facts = facts_of(group, l, log);
-        var header = facts.origin;
-        var rows = facts.header;
-        var marks = IS_MET;
         if n < records {
-            header = log[at + HEADER];
-            rows = vec2(log[at + FIRST], log[at + LEN]);
-            marks |= (log[at + INFO] & CLEARS) / CLEARS * IS_CLEARED;
+            let clears = (log[at + INFO] & CLEARS) / CLEARS;
             note(RECORDS, 1u);
             note(PUSHED_WORDS, log[at + WORDS]);
             note(PUSHING_THREADS, (log[at + INFO] & STARTS_PAYLOAD) / STARTS_PAYLOAD);
             note(LAST_THREAD, log[at + THREAD_LOW]);
             note(LAST_THREAD + 1u, log[at + THREAD_HIGH]);
+            note(HAS_CLEAR, clears);
+            let rows = vec2(log[at + FIRST], log[at + LEN]);
+            if !facts.is_root { meet(facts, log[at + HEADER], rows, IS_MET | (clears * IS_CLEARED), log); }
+        } else if log[REMOVES_FLAGS + group] != 0u {
+            note(KEPT, removed_among(facts.header.x, facts.header.y, facts.removed, log));
         }
-        meet(facts, header, rows, marks, log);
     }
     hand_over(noted_group, l, log);
     workgroupBarrier();
