@@ -106,3 +106,15 @@ fn stores_happen_once_however_the_length_of_selected_rows_jumps() -> Outcome {
     assert!(rows.download()?.into_iter().eq(expected));
     Ok(())
 }
+
+#[test]
+fn few_edits_by_many_threads_fit_a_small_device() -> Outcome {
+    let gpu = small_gpu();
+    let (rows, mut out) = (gpu.upload(&vec![vec![7u32, 8], vec![]])?, gpu.zeros::<u32>(0)?);
+    kernel::<Vec<u32>>(&gpu, "Vec<u32>", "if i == 5u { push(v, i); }")?
+        .run(300_000, (&mut out,))?;
+    let push = gpu.kernel::<(Vec<u32>,)>("fn k(i: vec2u, v: Vec<u32>) { push(v, i.x); }", "k")?;
+    push.run_ragged(&rows.view(at![]), (&mut out,))?;
+    assert_eq!(out.download()?, [5, 0, 1]);
+    Ok(())
+}

@@ -110,3 +110,16 @@ fn what_run_each_cannot_visit_is_refused() -> Outcome {
     assert_error(gpu().kernel::<(u32, Vec<Tree>)>(source, "absent"), &["holds no `Tree`"]);
     Ok(())
 }
+
+#[test]
+fn four_bindings_are_enough() -> Outcome {
+    #[derive(DeviceDeep)]
+    struct Count(u32);
+
+    let gpu = crate::common::gpu_with(usm_core::wgpu::Limits::downlevel_defaults());
+    let counts = gpu.upload(&vec![Count(1), Count(5)])?;
+    let source = "fn k(count: Count, all: Vec<Count>) { count._0 += all.len; }";
+    gpu.kernel::<(Vec<Count>,)>(source, "k")?.run_each((&counts,))?;
+    assert_eq!(counts.view(usm_core::at![[..].0]).read()?, [3, 7]);
+    Ok(())
+}

@@ -189,6 +189,15 @@ fn what_cannot_be_sorted_is_refused() -> Outcome {
     let mut host = cells.download()?;
     assert_error(cells.download_into(&mut host), &["shared cell", "`download`"]);
     assert_eq!((host[0].0, *host[0].1.borrow()), (0, 3));
+    #[derive(DeviceDeep)]
+    struct Pointed {
+        list: Vec<(u32, u32)>,
+        #[deep(unsafe(nullable))]
+        first: *mut u32,
+    }
+    let mut list = vec![(2, 0), (1, 0)];
+    let mut pointed = gpu().upload(&Pointed { first: &raw mut list[0].0, list })?;
+    assert_error(pointed.sort(at![list], at![0]), &["cannot be sorted", "raw pointers"]);
     let mut slices = gpu().upload(&vec![Arc::<[u32]>::from([2, 1])])?;
     let path = usm_core::__private::path(&[], |_| unreachable!());
     assert_error(slices.sort_rows::<u32, u32>(path, at![]), &["cannot be sorted", "slice"]);

@@ -54,6 +54,8 @@ pub(crate) enum Uniform {
     Groups(usize),
     /// The number of rows that `run_ragged` visits.
     RaggedRows,
+    /// The address at which the values that `run_each` visits are listed.
+    FirstValue,
     /// One word of a reduction's [`Tiling`](super::Tiling).
     Tiling(usize),
     Log(LogParameter),

@@ -16,6 +16,7 @@ use super::indirect::{GRID_WORDS, IndirectGrid};
 use super::staging::{StagingBuffer, StagingPool, TransferKind};
 use super::storage::{AccessPattern, MIN_DEDICATED_BYTES, Storage};
 use super::work::{MAX_INLINE_WORDS, Work};
+use super::workspace;
 use crate::units::WordRange;
 use crate::{Error, Result};
 
@@ -72,6 +73,21 @@ impl Context {
             return Ok(self.scratch.clone());
         }
         self.allocate(words, || "the view selects too much".into())
+    }
+
+    /// Storage of at least this many words, with any contents. No other caller gets it while a clone of it, or
+    /// a [`Work`](super::Work) that runs a kernel on it, lives. `what` starts the error's text if it is too large.
+    pub fn workspace(&self, words: u64, what: impl FnOnce() -> String) -> Result<Storage> {
+        self.sizes.value.check(words.saturating_mul(4), what)?;
+        let words = words.max(workspace::MIN_WORDS);
+        if let Some(storage) = self.workspaces.lock().take(words) {
+            return Ok(storage);
+        }
+        // A little to spare serves a need that creeps up.
+        let roomy = (words + words / 8).min(self.sizes.value.max / 4);
+        let storage = self.allocate_for(AccessPattern::Random, roomy, String::new)?;
+        self.workspaces.lock().keep(storage.clone());
+        Ok(storage)
     }
 
     /// Copies a grid from the first words of `from`, for a later run of the same `work`.

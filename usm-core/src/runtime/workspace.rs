@@ -3,12 +3,10 @@
 //! Allocating takes longer than most sorts and edits do. Commands run in order, so a storage can serve the next
 //! call as soon as the last holder has dropped it, whether or not that one's commands have run.
 
-use super::context::Context;
-use super::storage::{AccessPattern, Storage};
-use crate::Result;
+use super::storage::Storage;
 
 /// Smaller requests all get this many words, so that one storage serves them in turn.
-const MIN_WORDS: u64 = 16 << 10;
+pub(super) const MIN_WORDS: u64 = 16 << 10;
 /// A storage serves no request that is smaller by more than this factor.
 const MAX_EXCESS: u64 = 4;
 /// A storage that none of this many requests has taken is freed.
@@ -28,7 +26,7 @@ pub(super) struct Workspaces {
 
 impl Workspaces {
     /// The smallest idle storage that suits.
-    fn take(&mut self, words: u64) -> Option<Storage> {
+    pub fn take(&mut self, words: u64) -> Option<Storage> {
         self.requests += 1;
         self.kept.retain(|kept| self.requests - kept.request <= MAX_IDLE_REQUESTS);
         let suits = |kept: &&mut KeptStorage| {
@@ -39,23 +37,8 @@ impl Workspaces {
         kept.request = self.requests;
         Some(kept.storage.clone())
     }
-}
 
-impl Context {
-    /// Storage of at least this many words, with any contents. No other caller gets it while a clone of it, or
-    /// a [`Work`](super::Work) that runs a kernel on it, lives. `what` starts the error's text if it is too large.
-    pub fn workspace(&self, words: u64, what: impl FnOnce() -> String) -> Result<Storage> {
-        self.sizes.value.check(words.saturating_mul(4), what)?;
-        let words = words.max(MIN_WORDS);
-        if let Some(storage) = self.workspaces.lock().take(words) {
-            return Ok(storage);
-        }
-        // A little to spare serves a need that creeps up.
-        let roomy = (words + words / 8).min(self.sizes.value.max / 4);
-        let storage = self.allocate_for(AccessPattern::Random, roomy, String::new)?;
-        let mut workspaces = self.workspaces.lock();
-        let request = workspaces.requests;
-        workspaces.kept.push(KeptStorage { storage: storage.clone(), request });
-        Ok(storage)
+    pub fn keep(&mut self, storage: Storage) {
+        self.kept.push(KeptStorage { storage, request: self.requests });
     }
 }

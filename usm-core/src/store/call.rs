@@ -66,6 +66,7 @@ pub(super) struct Call<'a> {
     pub short_copy: Option<ShortCopy>,
     /// Where a shader reports its faults. A kernel's place is chosen later, when it joins a batch.
     pub fault_word: u32,
+    pub first_value: u32,
     ragged_rows: u32,
     tiling: Tiling,
 }
@@ -281,6 +282,7 @@ impl<'a> Call<'a> {
             Uniform::Tile(axis) => grid.tile[axis],
             Uniform::Groups(axis) => grid.groups[axis],
             Uniform::RaggedRows => self.ragged_rows,
+            Uniform::FirstValue => self.first_value,
             Uniform::Tiling(word) => self.tiling.words()[word],
             Uniform::Log(_) | Uniform::RemovedRows { .. } => {
                 self.log_uniforms.iter().find(|(own, _)| *own == uniform)?.1

@@ -29,7 +29,8 @@ use crate::{Error, Result};
 
 /// A log has room for at least this many records and words.
 const MIN_ROOM: u64 = 1024;
-/// Room for every edit that the threads could make saves a copy of the columns, and is taken up to this size.
+/// Room for every edit that the threads could make saves a copy of the columns, and is taken up to this many
+/// records, if one binding holds them.
 const MAX_ROOM_UNASKED: u64 = 1 << 18;
 /// A `run_ragged` of unknown length is given room for at least this many elements.
 const MIN_ADMITTED: u32 = 1 << 16;
@@ -38,12 +39,14 @@ const DECAY: u64 = 256;
 
 impl LogRoom {
     /// The room for a run of this many threads, and whether it is sure to be enough.
-    fn for_run(self, threads: Option<u64>, per_thread: Option<[u64; 2]>) -> (Self, bool) {
+    fn for_run(self, kernel: &RawKernel, threads: Option<u64>) -> (Self, bool) {
+        let unasked = MAX_ROOM_UNASKED.min(u64::from(kernel.context.sizes.binding) / 16);
         let Self { records, payload, .. } = self;
-        let guess = threads.unwrap_or(0).clamp(MIN_ROOM, MAX_ROOM_UNASKED);
+        let guess = threads.unwrap_or(0).min(unasked).max(MIN_ROOM);
         let mut room =
             Self { records: records.max(guess), payload: payload.max(4 * guess), ..self };
-        let Some([records, words]) = per_thread.filter(|[_, words]| *words <= MAX_CHUNK.into())
+        let Some([records, words]) =
+            kernel.log_plan.per_thread.filter(|[_, words]| *words <= MAX_CHUNK.into())
         else {
             return (room, false);
         };
@@ -54,8 +57,8 @@ impl LogRoom {
             chunk: words as u32,
             max_calls: None,
         };
-        let is_affordable = most.records <= room.records.max(MAX_ROOM_UNASKED)
-            && most.payload <= room.payload.max(4 * MAX_ROOM_UNASKED);
+        let is_affordable = most.records <= room.records.max(unasked)
+            && most.payload <= room.payload.max(4 * unasked);
         if is_affordable {
             room = most;
         }
@@ -205,20 +208,22 @@ impl RawKernel {
         arguments: &[PreparedArgument<'_>],
     ) -> Result<Attempt> {
         let mut start = Start { launch, arguments, log: None, reported: Reported::All };
-        let mut calls = launch.calls;
-        if let Some(room) = self.room_for_few_elements(launch) {
-            let attempt = self.attempt(start, room, false).await?;
-            if Some(attempt.summary.calls) <= room.max_calls || attempt.fault.is_some() {
-                return attempt.fault.clone().map_or(Ok(attempt), Err);
-            }
-            calls = Some(attempt.summary.calls.into());
-        }
-        let (mut room, is_enough) = self.log_room.lock().for_run(calls, self.log_plan.per_thread);
-        let (mut is_undone, mut is_from_earlier_runs) = (false, !is_enough && room.chunk > 0);
+        let kept = *self.log_room.lock();
+        let few = self.room_for_few_elements(launch);
+        let (mut room, mut is_enough) =
+            few.map_or_else(|| kept.for_run(self, launch.calls), |room| (room, true));
+        let (mut is_undone, mut is_guessed) = (false, true);
         let error = loop {
             let error = match self.attempt(start, room, !is_enough).await {
+                Ok(Attempt { summary: LogSummary { calls, .. }, fault: None, .. })
+                    if room.max_calls.is_some_and(|max| calls > max) =>
+                {
+                    (room, is_enough) = kept.for_run(self, Some(calls.into()));
+                    continue;
+                }
                 Ok(attempt) => {
                     (is_undone, start.reported) = (attempt.is_undone, Reported::Faults);
+                    is_guessed &= kept.chunk > 0;
                     room = room.after(&attempt.summary);
                     match attempt.fault {
                         Some(fault) => break fault,
@@ -234,11 +239,11 @@ impl RawKernel {
                 Err(error @ (Error::TooLarge { .. } | Error::OutOfMemory { .. })) => error,
                 Err(error) => break error,
             };
-            // The room and the chunks that suited other runs may be all that is too large.
-            if !std::mem::take(&mut is_from_earlier_runs) {
+            // A guess, or the room and the chunks that suited other runs, may be all that is too large.
+            if !std::mem::take(&mut is_guessed) {
                 break error;
             }
-            room = LogRoom::default().for_run(launch.calls, None).0;
+            (room, is_enough) = LogRoom::default().for_run(self, None);
         };
         if is_undone {
             // The edits are lost, but the stores must stay, so they are made once more.
@@ -252,7 +257,7 @@ impl RawKernel {
         Err(error)
     }
 
-    /// Room that is sure to be enough for a `run_ragged` of unknown length, if that is at most a few times the last one's.
+    /// Room that is sure to be enough for a `run_ragged` of unknown length, unless it is far longer than the last.
     fn room_for_few_elements(&self, launch: &Launch<'_>) -> Option<LogRoom> {
         launch.ragged.as_ref().filter(|_| launch.calls.is_none())?;
         let calls = self
@@ -261,8 +266,7 @@ impl RawKernel {
             .checked_mul(2)?
             .max(MIN_ADMITTED)
             .checked_next_power_of_two()?;
-        let (room, is_enough) =
-            LogRoom::default().for_run(Some(calls.into()), self.log_plan.per_thread);
+        let (room, is_enough) = LogRoom::default().for_run(self, Some(calls.into()));
         is_enough.then_some(LogRoom { max_calls: Some(calls), ..room })
     }
 

@@ -23,13 +23,13 @@ pub(super) enum DeviceCount<'a> {
     OfRagged,
 }
 
-/// The values that `run_each` visits: an address and a kind for each thread.
+/// The values that `run_each` visits.
 pub(super) struct VisitedValues {
+    /// The sites, and then an address and a kind for each of `count` threads.
     pub storage: Storage,
     pub words: u32,
+    pub count: u32,
     pub sites: EncodedSites,
-    /// The sites on the device.
-    pub uploaded: Storage,
     pub live: Arc<LiveRows>,
 }
 

@@ -111,6 +111,12 @@ impl RawView<'_> {
         ends.table_elements = elements.min(TOTAL.max) as u32;
         ends.likely_total = (u64::from(ends.table_elements) * u64::from(rows.count.min(lists))
             / u64::from(lists.max(1))) as u32;
+        if let Some(first) = rows.elements().next().filter(|_| rows.is_uniform())
+            && let Ok(row) = rows.follow(first, |at| resolver.word(at))
+            && let Some(total) = row.len.checked_mul(rows.count).filter(|&total| total < u32::MAX)
+        {
+            ends.known_total = total.into();
+        }
         ends.selected = self.selected_id().cloned();
 
         let mut work = Work::default();

@@ -164,6 +164,7 @@ impl RawKernel {
         arguments.iter().for_each(|argument| call.add_argument(argument));
         if let Some(visited) = &launch.visited {
             call.key.visited = Some(call.add_source(&visited.storage, visited.words));
+            call.first_value = visited.sites.words.len() as u32;
         }
         if let Some(log) = start.log {
             call.key.log = Some(call.add_source(log.bound().0, log.bound().1));

@@ -87,8 +87,14 @@ impl RawView<'_> {
         let mut resolver = self.resolver().await?;
         let resolved = resolver.resolve_lists(&self.path, lists.depth()).await?;
         let leaf = resolved.leaf();
-        let shared = leaf.is_shared.then(|| "the list is a shared, borrowed or C slice".into());
-        let Some(obstacle) = shared.or_else(|| leaf.table().ty.why_not_movable()) else {
+        let obstacle = if leaf.is_shared {
+            Some("the list is a shared, borrowed or C slice".into())
+        } else if leaf.layout.pinned {
+            Some("raw pointers may point into it".into())
+        } else {
+            leaf.table().ty.why_not_movable()
+        };
+        let Some(obstacle) = obstacle else {
             return Ok(resolver.leaves(&resolved).await?.selection.clone());
         };
         Err(Error::usage(format!("`{}` cannot be sorted: {obstacle}", self.text())))

@@ -61,8 +61,13 @@ impl RawKernel {
             Some(total) if may_reuse && total > 0 => repeated(total).div_ceil(size) * size,
             Some(total) => total,
             None if may_reuse => {
-                let least = MIN_GUESSED_THREADS[usize::from(self.context.is_software)]
-                    .min(ends.table_elements);
+                let least = MIN_GUESSED_THREADS[usize::from(self.context.is_software)].min(
+                    ends.table_elements.saturating_mul(if ends.selected.is_some() {
+                        ends.rows
+                    } else {
+                        1
+                    }),
+                );
                 repeated(ends.likely_total).max(least).max(1).div_ceil(size) * size
             }
             None => {
@@ -89,8 +94,7 @@ impl RawKernel {
             )));
         };
         let visited = VisitedValues::of(raw_box, spelling).await?;
-        let (grids, calls) =
-            (self.cover(&[visited.words as usize / 2])?, Some(u64::from(visited.words / 2)));
+        let (grids, calls) = (self.cover(&[visited.count as usize])?, Some(visited.count.into()));
         Ok(Launch { grids, calls, visited: Some(visited), ..Launch::default() })
     }
 

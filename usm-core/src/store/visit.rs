@@ -37,11 +37,15 @@ impl VisitedValues {
             |table, site| [kinds.range(..(table, site.part)).count() as u32, 0],
         );
         let counts = sites.counts.iter().zip(&tables.regions);
-        let words =
-            counts.map(|(&sites, region)| 2 * u64::from(sites) * u64::from(region.rows)).sum();
-        let storage =
-            context.workspace(words, || format!("there are too many `{spelling}`s to visit"))?;
-        Ok(Self { storage, words: words as u32, uploaded: sites.upload(context, 0)?, sites, live })
+        let count: u64 =
+            counts.map(|(&sites, region)| u64::from(sites) * u64::from(region.rows)).sum();
+        let words = sites.words.len() as u64 + 2 * count;
+        context
+            .sizes
+            .value
+            .check(4 * words, || format!("there are too many `{spelling}`s to visit"))?;
+        let storage = sites.upload(context, 2 * count)?;
+        Ok(Self { storage, words: words as u32, count: count as u32, sites, live })
     }
 
     /// Adds to `work` what fills the storage.
@@ -49,9 +53,8 @@ impl VisitedValues {
         let rows: PerTable<u64> = raw_box.tables.regions.iter().map(|it| it.rows.into()).collect();
         let storages = [
             (&raw_box.storage, raw_box.tables.words),
-            (&self.uploaded, self.sites.words.len() as u32),
-            self.live.bound(),
             (&self.storage, self.words),
+            self.live.bound(),
         ];
         self.sites.run(&raw_box.context, work, "list_values", &rows, &storages)
     }

@@ -82,9 +82,10 @@ fn {name}(@builtin(workgroup_id) usm_group: vec3<u32>, @builtin(local_invocation
             self.visit_ragged(&run)
         } else if let Some(source) = self.key.visited {
             let load = self.memory.function(source, WordAccess::Load);
+            let first = self.memory.uniform(Uniform::FirstValue);
             format!(
                 "let usm_index = usm_thread;
-        usm_value = vec2({load}(2u * usm_index), {load}(2u * usm_index + 1u));
+        usm_value = vec2({load}({first} + 2u * usm_index), {load}({first} + 2u * usm_index + 1u));
         if usm_value.x != {NO_ADDRESS}u {{ {run} }}"
             )
         } else {

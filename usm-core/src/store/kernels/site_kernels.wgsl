@@ -11,11 +11,11 @@ fn relink(i: u32, args: SiteRows, data: Vec<u32>, sites: Vec<u32>, live: Vec<u32
     data[link.at] = rank(first, rows, live) - rank(0u, rows, live);
 }
 
-// Stores the address and the kind of a value, if it is there.
-fn list_values(i: u32, args: SiteRows, data: Vec<u32>, sites: Vec<u32>, live: Vec<u32>, values: Vec<u32>) {
+// Stores the address and the kind of a value, if it is there. They go after the sites, which saves a binding.
+fn list_values(i: u32, args: SiteRows, data: Vec<u32>, sites: Vec<u32>, live: Vec<u32>) {
     let table = table_at(args.table, sites);
     let value = site_of(table, i % args.rows, i / args.rows, data, sites);
     let is_there = value.is_there && contains(i % args.rows, table.rows, live);
-    values[2u * (args.first + i)] = select(args.no_address, value.at, is_there);
-    values[2u * (args.first + i) + 1u] = value.kind;
+    sites[args.end + 2u * (args.first + i)] = select(args.no_address, value.at, is_there);
+    sites[args.end + 2u * (args.first + i) + 1u] = value.kind;
 }

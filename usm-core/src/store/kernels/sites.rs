@@ -44,6 +44,8 @@ struct SiteRows {
     /// Where thread 0 stores, if there is a result for each thread.
     first: u32,
     no_address: u32,
+    /// The address after the sites' own words.
+    end: u32,
 }
 
 impl EncodedSites {
@@ -129,7 +131,13 @@ impl EncodedSites {
         let mut first = 0;
         for (table, &sites) in self.counts.iter_enumerated().filter(|(_, sites)| **sites > 0) {
             let (table, rows) = (table.index() as u32, rows[table] as u32);
-            let args = SiteRows { table, rows, first, no_address: NO_ADDRESS };
+            let args = SiteRows {
+                table,
+                rows,
+                first,
+                no_address: NO_ADDRESS,
+                end: self.words.len() as u32,
+            };
             let source = &|| functions() + include_str!("site_kernels.wgsl");
             OwnKernel { name, constants: &[], source }.run_on(
                 context,
