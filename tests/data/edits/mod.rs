@@ -3,7 +3,7 @@
 
 mod elements;
 mod failures;
-mod from_host;
+mod host_calls;
 mod memory;
 mod order;
 mod refusals;
