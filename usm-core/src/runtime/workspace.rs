@@ -30,7 +30,7 @@ impl Workspaces {
         self.requests += 1;
         self.kept.retain(|kept| self.requests - kept.request <= MAX_IDLE_REQUESTS);
         let suits = |kept: &&mut KeptStorage| {
-            (words..=MAX_EXCESS * words).contains(&kept.storage.words.into())
+            (words..=MAX_EXCESS * words).contains(&u64::from(kept.storage.words))
                 && kept.storage.is_unique()
         };
         let kept = self.kept.iter_mut().filter(suits).min_by_key(|kept| kept.storage.words)?;

@@ -335,6 +335,6 @@ impl RowAllocator {
     /// Whether compacting the box might free more than this many words.
     pub fn may_waste(&self, tables: &Tables, words: u32) -> bool {
         self.may_have_leaked
-            || self.live_words(tables.plan) + u64::from(words) < tables.words.into()
+            || self.live_words(tables.plan) + u64::from(words) < u64::from(tables.words)
     }
 }

@@ -108,7 +108,7 @@ impl<'a> BoxEdit<'a> {
         });
         let groups = own.map(|(index, (group, totals))| {
             let old = u64::from(!totals.not_first)..u64::from(totals.end);
-            let is_adjacent = totals.old > 0 && old.end - old.start == totals.old.into();
+            let is_adjacent = totals.old > 0 && old.end - old.start == u64::from(totals.old);
             let len = u64::from(totals.kept) + u64::from(totals.pushed_words / group.width());
             let block = raw_box.allocator.reallocate(
                 group.elements,

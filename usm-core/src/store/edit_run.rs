@@ -46,7 +46,7 @@ impl LogRoom {
         let mut room =
             Self { records: records.max(guess), payload: payload.max(4 * guess), ..self };
         let Some([records, words]) =
-            kernel.log_plan.per_thread.filter(|[_, words]| *words <= MAX_CHUNK.into())
+            kernel.log_plan.per_thread.filter(|[_, words]| *words <= u64::from(MAX_CHUNK))
         else {
             return (room, false);
         };

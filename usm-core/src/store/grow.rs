@@ -19,7 +19,7 @@ impl RawBox {
     /// Tables with room for all that has been allocated: the box's own, if those have it.
     pub(super) fn needed_tables(&mut self) -> Result<Tables> {
         let (plan, rows) = (self.plan(), self.allocator.needed_rows());
-        let must_grow = |table: TableId| rows[table] > self.tables.regions[table].rows.into();
+        let must_grow = |table: TableId| rows[table] > u64::from(self.tables.regions[table].rows);
         if !rows.indices().any(must_grow) {
             return Ok(self.tables.clone());
         }

@@ -56,7 +56,7 @@ fn max_entries(tables: &Tables) -> u64 {
     for ((region, links), span) in tables.regions.iter().zip(links).zip(spans) {
         let rows = u64::from(region.rows);
         // A raw pointer may lead into a list, so a row can be reached twice. Short lists of leaves take no entry.
-        let reached = if span == LEAVES_PER_ENTRY.into() { rows / span } else { 2 * rows };
+        let reached = if span == u64::from(LEAVES_PER_ENTRY) { rows / span } else { 2 * rows };
         entries += links.min(reached) + 4 * rows / span;
     }
     entries
