@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// A batch of this many workgroups is worth starting on an idle device, while the host goes on. The
 /// number doubles with each batch in flight.
-const WORKGROUPS_WORTH_SUBMITTING: u64 = 1 << 14;
+const WORKGROUPS_WORTH_SUBMITTING: u64 = 1 << 16;
 /// So is a batch that holds this many staging buffers, since later uploads would have to make new ones.
 const STAGING_BUFFERS_WORTH_SUBMITTING: usize = 4;
 /// At either of these, submitting first waits for the oldest batch.
