@@ -12,4 +12,20 @@ struct Tally {
     total: u64,
 }
 
+#[derive(DeviceDeep, PartialEq, Eq, Hash)]
+struct Named(String);
+
+#[derive(DeviceDeep)]
+struct Index {
+    names: std::collections::HashSet<Named>,
+}
+
+struct Nothing;
+
+#[derive(DeviceDeep)]
+struct File {
+    #[deep(with = Nothing)]
+    path: std::path::PathBuf,
+}
+
 fn main() {}

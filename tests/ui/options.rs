@@ -31,4 +31,15 @@ enum Variants {
 #[deep(transparent)]
 struct Two(u32, #[deep(transparent)] u32);
 
+#[derive(DeviceDeep)]
+#[deep(crate, bound = T, with = u32)]
+struct Misplaced<T> {
+    #[deep(crate = usm_core, bound = "T")]
+    a: T,
+    #[deep(with = "Converter")]
+    b: T,
+    #[deep(with = Converter, via = u32)]
+    c: T,
+}
+
 fn main() {}

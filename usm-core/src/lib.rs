@@ -57,11 +57,20 @@ pub use api::{
 pub use bytemuck;
 pub use error::{Diagnostic, Error, Result};
 pub use host::probe::List;
-pub use host::{Atomic, DeviceDeep, Key};
+pub use host::{Atomic, Convert, DeviceDeep, Key};
 pub use path::Reduce;
 pub use runtime::{Capabilities, KernelProfile};
-pub use usm_derive::{DeviceDeep, at};
+pub use usm_derive::DeviceDeep;
 pub use wgpu;
+
+/// Makes a [`Path`], which selects a part of a value.
+// Through `$crate` it also works for users of a library that re-exports it.
+#[macro_export]
+macro_rules! at {
+    ($($path:tt)*) => {
+        $crate::__private::at!($crate; $($path)*)
+    };
+}
 
 /// Seals a trait: users cannot name this type, so they cannot implement an item that has it in its signature.
 pub(crate) struct Sealed;
@@ -70,6 +79,8 @@ pub(crate) struct Sealed;
 #[doc(hidden)]
 pub mod __private {
     pub use std::vec;
+
+    pub use usm_derive::at;
 
     pub use crate::__record_passes as record_passes;
     pub use crate::api::path;
@@ -80,8 +91,8 @@ pub mod __private {
     pub use crate::compiler::Optimisations;
     pub use crate::host::probe::{self, NoFields, Probe, StaysOnTheHost};
     pub use crate::host::{
-        Atomic, Counter, DeviceDeep, Flattened, ListRows, PartResult, RawArray, RawLink, Reader,
-        Via, Writer, atomic, flatten, flatten_into, record,
+        Atomic, Convert, Counter, DeviceDeep, Flattened, ListRows, PartResult, PlainKey, RawArray,
+        RawLink, Reader, Via, With, Writer, atomic, flatten, flatten_into, record,
     };
     pub use crate::path::{Span, Step};
     pub use crate::schema::{Field, Location, PartLayout, Registry, TypeInfo};

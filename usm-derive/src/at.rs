@@ -1,6 +1,6 @@
 //! `at![]`: the steps of a path, and a closure that is never run, for rustc to check them by.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::token::Bracket;
@@ -8,7 +8,11 @@ use syn::{Expr, ExprRange, Index, LitFloat, Member, RangeLimits, Token, brackete
 
 use crate::parse::rust_name;
 
-pub struct Path(Vec<Step>);
+pub struct Path {
+    /// The `$crate` of `usm-core`.
+    library: TokenTree,
+    steps: Vec<Step>,
+}
 
 enum Step {
     Field(Member),
@@ -18,6 +22,8 @@ enum Step {
 
 impl Parse for Path {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let library = input.parse()?;
+        input.parse::<Token![;]>()?;
         let mut steps = Vec::new();
         while !input.is_empty() {
             if input.peek(Bracket) {
@@ -31,7 +37,7 @@ impl Parse for Path {
             let expected = input.error("expected the name or number of a field");
             steps.extend(fields(input).ok_or(expected)?.into_iter().map(Step::Field));
         }
-        Ok(Self(steps))
+        Ok(Self { library, steps })
     }
 }
 
@@ -70,13 +76,14 @@ fn bracket(input: ParseStream<'_>) -> syn::Result<Step> {
 
 impl Path {
     pub fn expand(&self) -> TokenStream {
-        let private = crate::private_module();
-        let steps = self.0.iter().map(|step| step.value(&private));
+        let library = &self.library;
+        let private = quote!(#library::__private);
+        let steps = self.steps.iter().map(|step| step.value(&private));
         let mut probe = quote!(__root);
-        for step in &self.0 {
+        for step in &self.steps {
             probe = step.probe(&probe, &private);
         }
-        for _ in self.0.iter().filter(|step| matches!(step, Step::Range(..))) {
+        for _ in self.steps.iter().filter(|step| matches!(step, Step::Range(..))) {
             probe = quote!(#private::probe::list(#probe));
         }
         quote!(#private::path(&[#(#steps),*], |__root| #probe))

@@ -37,7 +37,7 @@ pub fn model(model: &Model<'_>, errors: &mut Errors) {
 
 fn type_option(option: &DeepOption, model: &Model<'_>, errors: &mut Errors) {
     let message = match &option.kind {
-        OptionKind::Rename(_) => return,
+        OptionKind::Rename(_) | OptionKind::Crate(_) | OptionKind::Bound(_) => return,
         OptionKind::Transparent => {
             let travelling = model.fields().filter(|field| !field.is_skipped()).count();
             if travelling == 1 && !model.is_enum() {
@@ -56,7 +56,7 @@ fn alignment(model: &Model<'_>, errors: &mut Errors) {
     for token in lists.flat_map(|list| list.tokens.clone()) {
         if matches!(&token, TokenTree::Ident(word) if word == "packed") {
             let message = "the fields of a packed struct cannot be borrowed; \
-                           send it as another type, with `#[deep(via = U)]` where it is used";
+                           send it as another type, with `#[deep(with = C)]` where it is used";
             errors.on(token, message);
         }
     }
@@ -82,7 +82,9 @@ fn options(options: &[DeepOption], errors: &mut Errors) {
 }
 
 fn conflict(a: &OptionKind, b: &OptionKind) -> bool {
-    matches!(a, OptionKind::Skip) || matches!(b, OptionKind::Skip) || a.is_form() && b.is_form()
+    let has = |test: fn(&OptionKind) -> bool| test(a) || test(b);
+    has(|it| matches!(it, OptionKind::Skip)) && !has(|it| matches!(it, OptionKind::Bound(_)))
+        || a.is_form() && b.is_form()
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -93,8 +95,16 @@ fn is_identifier(name: &str) -> bool {
 
 fn field(field: &Field<'_>, variant: &Variant<'_>, errors: &mut Errors) {
     options(&field.options, errors);
-    for option in field.options.iter().filter(|it| matches!(it.kind, OptionKind::Transparent)) {
-        errors.on(&option.tokens, "`transparent` goes on a struct, not on its field");
+    for option in &field.options {
+        match option.kind {
+            OptionKind::Transparent => {
+                errors.on(&option.tokens, "`transparent` goes on a struct, not on its field")
+            }
+            OptionKind::Crate(_) => {
+                errors.on(&option.tokens, "`crate` goes on a type, not on its field")
+            }
+            _ => {}
+        }
     }
     match field.form() {
         Some(OptionKind::Len(len)) => match variant.position(len).map(|n| &variant.fields[n]) {

@@ -3,22 +3,24 @@
 //! The generated code only lists the fields. The passes over them are plain functions in
 //! `usm-core`'s `host::record`, where they can be read and tested.
 
+use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{GenericParam, Member};
 
-use crate::generics;
 use crate::parse::{Field, Model, OptionKind, Variant};
+use crate::{generics, key};
 
 pub fn model(model: &Model<'_>) -> TokenStream {
-    let emitter = Emitter { model, private: crate::private_module() };
+    let emitter = Emitter { model, private: private_module(model) };
     let private = &emitter.private;
     let name = &model.input.ident;
     let (parameters, arguments, _) = model.input.generics.split_for_impl();
     let bounds = generics::bounds(model, private);
     let (probe_struct, fields) = emitter.probe_struct();
     let record = emitter.record();
+    let key = key::plain_key(model, &bounds, private);
     let description = emitter.description();
     let sent = model.variants.iter().flat_map(Variant::travelling).map(|f| emitter.sent_as(f));
     quote! {
@@ -43,8 +45,22 @@ pub fn model(model: &Model<'_>) -> TokenStream {
 
                 #private::record_passes!();
             }
+
+            #key
         };
     }
+}
+
+/// The module that generated code uses, under the name that the calling crate gives `usm-core`.
+fn private_module(model: &Model<'_>) -> TokenStream {
+    if let Some(path) = model.crate_path() {
+        return quote!(#path::__private);
+    }
+    let name = match crate_name("usm-core") {
+        Ok(FoundCrate::Name(name)) => format_ident!("{name}"),
+        Ok(FoundCrate::Itself) | Err(_) => format_ident!("usm_core"),
+    };
+    quote!(::#name::__private)
 }
 
 struct Emitter<'a> {
@@ -57,11 +73,6 @@ fn binding(position: usize) -> Ident {
     format_ident!("__field{position}")
 }
 
-fn constructor(variant: &Variant<'_>) -> TokenStream {
-    let name = variant.ident.iter();
-    quote!(Self #(::#name)*)
-}
-
 impl Emitter<'_> {
     /// The type whose `DeviceDeep` moves the field.
     fn sent_as(&self, field: &Field<'_>) -> TokenStream {
@@ -69,6 +80,7 @@ impl Emitter<'_> {
         let ty = &field.syntax.ty;
         match field.form() {
             Some(OptionKind::Via(other)) => quote!(#private::Via<#ty, #other>),
+            Some(OptionKind::With(converter)) => quote!(#private::With<#ty, #converter>),
             Some(OptionKind::Len(_)) => quote!(#private::RawArray<#ty>),
             Some(OptionKind::Nullable) => quote!(#private::RawLink<#ty>),
             Some(OptionKind::Skip) => quote!(#private::StaysOnTheHost),
@@ -113,13 +125,21 @@ impl Emitter<'_> {
     fn description(&self) -> TokenStream {
         let private = &self.private;
         let model = self.model;
-        let travelling = generics::travelling(model);
+        let travelling = generics::travelling(model, model.fields());
+        let bounded = generics::travelling(model, generics::inferred(model));
         let arguments =
             model.input.generics.params.iter().filter_map(|parameter| match parameter {
                 GenericParam::Type(syn::TypeParam { ident, .. }) => {
-                    if travelling.iter().any(|ty| *ident == ty.to_string()) {
+                    let is_in =
+                        |types: &[TokenStream]| types.iter().any(|ty| *ident == ty.to_string());
+                    if is_in(&bounded) {
                         let ty = quote!(<#ident as #private::DeviceDeep>::deep_type(__registry));
                         Some(quote!(::core::result::Result::Ok(#ty)))
+                    } else if is_in(&travelling) {
+                        Some(quote!({
+                            use #private::record::AsMarker as _;
+                            <#private::record::TypeArgument<#ident>>::describe(__registry)
+                        }))
                     } else {
                         Some(quote!(#private::record::marker::<#ident>()))
                     }
@@ -147,14 +167,16 @@ impl Emitter<'_> {
         quote!(#private::record::describe_enum(#this, #head, #variants) #(#hidden)*)
     }
 
-    /// For a `skip` or `via` field, the call that records in the description what stays on the
+    /// For a `skip`, `via` or `with` field, the call that records in the description what stays on the
     /// host.
     fn hidden_part(&self, field: &Field<'_>) -> TokenStream {
         let ty = &field.syntax.ty;
         let is_generic = generics::may_name_parameter(ty, &self.model.input.generics);
         match field.form() {
             Some(OptionKind::Skip) => quote!(.with_skipped::<#ty>(#is_generic)),
-            Some(OptionKind::Via(_)) => quote!(.with_hidden::<#ty>(#is_generic)),
+            Some(OptionKind::Via(_) | OptionKind::With(_)) => {
+                quote!(.with_hidden::<#ty>(#is_generic))
+            }
             _ => TokenStream::new(),
         }
     }
@@ -174,6 +196,7 @@ impl Emitter<'_> {
                 ty: <#ty as #private::DeviceDeep>::deep_type(__registry),
                 atomic: #atomic,
                 fixed: #fixed,
+                fixed_lengths: 0,
             }
         }
     }
@@ -183,7 +206,7 @@ impl Emitter<'_> {
         let private = &self.private;
         let variants = &self.model.variants;
         let tagged = self.model.is_enum();
-        let constructors = variants.iter().map(constructor);
+        let constructors = variants.iter().map(Variant::constructor);
         let tags = 0..variants.len();
         let visit = self.pass(false);
         let update = self.pass(true);
@@ -235,6 +258,7 @@ impl Emitter<'_> {
                 // The author's `unsafe(..)` is the promise that these two constructors ask for.
                 let value = match field.form() {
                     Some(OptionKind::Via(_)) => quote!(#private::Via::#wrap(#value)),
+                    Some(OptionKind::With(_)) => quote!(#private::With::#wrap(#value)),
                     Some(OptionKind::Len(len)) => {
                         let len = variant.position(len).map(binding);
                         quote!(&#mutable unsafe { #private::RawArray::new(*#value, *#len) })
@@ -247,7 +271,7 @@ impl Emitter<'_> {
                 quote!(<#ty as #private::DeviceDeep>::#method(__pass, #n, #value)?;)
             });
             let members = variant.fields.iter().map(|field| &field.member);
-            let constructor = constructor(variant);
+            let constructor = variant.constructor();
             let bindings = (0..).map(binding);
             quote! {
                 #constructor { #(#members: ref #mutable #bindings),* } => {
@@ -274,7 +298,7 @@ impl Emitter<'_> {
             quote!(<#sent as #private::DeviceDeep>::deep_read_field(__pass, #n)? #unwrap)
         });
         let bindings: Vec<_> = (0..variant.fields.len()).map(binding).collect();
-        let constructor = constructor(variant);
+        let constructor = variant.constructor();
         let members = variant.fields.iter().map(|f| &f.member);
         // One `let` for each field. In a single struct expression, every `?` would need its own
         // code to drop the fields before it, and compile time would grow with the square of their

@@ -7,12 +7,15 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, Ident, Type};
 
-use crate::parse::{Field, Model, OptionKind};
+use crate::parse::{Field, Model, OptionKind, written_bounds};
 
-/// The type parameters and their associated types that must be able to travel.
-pub fn travelling(model: &Model<'_>) -> Vec<TokenStream> {
-    let sent = model.fields().filter_map(|field| match field.form() {
-        Some(OptionKind::Skip) => None,
+/// The type parameters and their associated types that these fields need to be able to travel.
+pub fn travelling<'a>(
+    model: &Model<'_>,
+    fields: impl Iterator<Item = &'a Field<'a>>,
+) -> Vec<TokenStream> {
+    let sent = fields.filter_map(|field| match field.form() {
+        Some(OptionKind::Skip | OptionKind::With(_)) => None,
         Some(OptionKind::Via(other)) => Some(&**other),
         _ => Some(&field.syntax.ty),
     });
@@ -23,13 +26,22 @@ pub fn travelling(model: &Model<'_>) -> Vec<TokenStream> {
     all
 }
 
-/// The `where` clause of the impls.
+/// The fields whose bounds the derive infers: those with no `bound`, on themselves or on their type.
+pub fn inferred<'m>(model: &'m Model<'_>) -> impl Iterator<Item = &'m Field<'m>> {
+    model
+        .fields()
+        .filter(|field| written_bounds(&model.options).or(written_bounds(&field.options)).is_none())
+}
+
+/// The `where` clause of the impls. It ends in a comma.
 pub fn bounds(model: &Model<'_>, private: &TokenStream) -> TokenStream {
     let generics = &model.input.generics;
     let own = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let travelling = travelling(model);
-    let from_options = model.fields().map(|field| option_bounds(field, generics, private));
-    quote!(where #(#own,)* #(#travelling: #private::DeviceDeep,)* #(#from_options)*)
+    let options = model.fields().map(|field| &field.options).chain([&model.options]);
+    let written = options.filter_map(|options| written_bounds(options)).flatten();
+    let travelling = travelling(model, inferred(model));
+    let from_options = inferred(model).map(|field| option_bounds(field, generics, private));
+    quote!(where #(#own,)* #(#written,)* #(#travelling: #private::DeviceDeep,)* #(#from_options)*)
 }
 
 /// The bounds that a field's options need, if its type depends on a generic parameter.
@@ -41,6 +53,16 @@ fn option_bounds(field: &Field<'_>, generics: &Generics, private: &TokenStream) 
         Some(OptionKind::Via(other)) if is_generic(ty) || is_generic(other) => quote! {
             #ty: ::core::clone::Clone + ::core::convert::Into<#other> + ::core::convert::From<#other>,
         },
+        Some(OptionKind::With(converter)) if is_generic(ty) || is_generic(converter) => {
+            let atomic = field
+                .is_atomic()
+                .then(|| quote!(#private::With<#ty, #converter>: #private::Atomic,));
+            quote! {
+                #ty: ::core::marker::Send + ::core::marker::Sync,
+                #converter: #private::Convert<#ty>,
+                #atomic
+            }
+        }
         None if field.is_atomic() && is_generic(ty) => quote!(#ty: #private::Atomic,),
         _ => TokenStream::new(),
     }

@@ -2,17 +2,17 @@
 //!
 //! The derive has three stages: `parse` turns the syntax into a small model, `check` reports every
 //! error that syntax alone shows, and `emit` writes the impls, with their bounds from `generics`.
-//! `at` holds the whole of `at![]`.
+//! `key` writes the one for keys of maps, and `at` holds the whole of `at![]`.
 
 mod at;
 mod check;
 mod emit;
 mod generics;
+mod key;
 mod parse;
 
 use proc_macro::TokenStream;
-use proc_macro_crate::{FoundCrate, crate_name};
-use quote::{ToTokens, format_ident, quote};
+use quote::ToTokens;
 
 /// Lets a struct or an enum travel to the device.
 #[proc_macro_derive(DeviceDeep, attributes(deep))]
@@ -27,7 +27,7 @@ pub fn derive_device_deep(input: TokenStream) -> TokenStream {
     }
 }
 
-/// Makes a `Path`, which selects a part of a value.
+/// What `usm_core::at!` expands to, with the path of that crate and a `;` in front.
 #[proc_macro]
 pub fn at(input: TokenStream) -> TokenStream {
     syn::parse_macro_input!(input as at::Path).expand().into()
@@ -48,13 +48,4 @@ impl Errors {
     fn on(&mut self, tokens: impl ToTokens, message: impl std::fmt::Display) {
         self.push(syn::Error::new_spanned(tokens, message));
     }
-}
-
-/// The module that generated code uses, under the name that the calling crate gives `usm-core`.
-fn private_module() -> proc_macro2::TokenStream {
-    let name = match crate_name("usm-core") {
-        Ok(FoundCrate::Name(name)) => format_ident!("{name}"),
-        Ok(FoundCrate::Itself) | Err(_) => format_ident!("usm_core"),
-    };
-    quote!(::#name::__private)
 }

@@ -1,11 +1,13 @@
 //! From the syntax of a type to a model of it.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Data, DeriveInput, Fields, Ident, LitStr, Member, Token, Type, parenthesized,
+    Attribute, Data, DeriveInput, Fields, Ident, LitStr, Member, Path, Token, Type, WherePredicate,
+    parenthesized,
 };
 
 use crate::Errors;
@@ -40,9 +42,12 @@ pub enum OptionKind {
     Skip,
     Rename(LitStr),
     Via(Box<Type>),
+    With(Box<Type>),
     Len(Member),
     Nullable,
     Transparent,
+    Crate(Path),
+    Bound(Vec<WherePredicate>),
 }
 
 impl OptionKind {
@@ -52,6 +57,9 @@ impl OptionKind {
             Self::Skip => "skip",
             Self::Rename(_) => "rename",
             Self::Via(_) => "via",
+            Self::With(_) => "with",
+            Self::Crate(_) => "crate",
+            Self::Bound(_) => "bound",
             Self::Len(_) => "unsafe(len = ..)",
             Self::Nullable => "unsafe(nullable)",
             Self::Transparent => "transparent",
@@ -60,7 +68,10 @@ impl OptionKind {
 
     /// Whether it decides the form in which a field travels. A field can have only one such option.
     pub fn is_form(&self) -> bool {
-        !matches!(self, Self::Atomic | Self::Rename(_) | Self::Transparent)
+        !matches!(
+            self,
+            Self::Atomic | Self::Rename(_) | Self::Transparent | Self::Crate(_) | Self::Bound(_)
+        )
     }
 }
 
@@ -71,7 +82,23 @@ fn renamed(options: &[DeepOption]) -> Option<String> {
     })
 }
 
+/// The bounds that the user wrote, in place of those that the derive would infer.
+pub fn written_bounds(options: &[DeepOption]) -> Option<&[WherePredicate]> {
+    options.iter().find_map(|option| match &option.kind {
+        OptionKind::Bound(predicates) => Some(&predicates[..]),
+        _ => None,
+    })
+}
+
 impl Model<'_> {
+    /// The path of `usm-core`, if the user gave one.
+    pub fn crate_path(&self) -> Option<&Path> {
+        self.options.iter().find_map(|option| match &option.kind {
+            OptionKind::Crate(path) => Some(path),
+            _ => None,
+        })
+    }
+
     pub fn is_enum(&self) -> bool {
         matches!(self.input.data, Data::Enum(_))
     }
@@ -93,6 +120,12 @@ impl Model<'_> {
 impl<'a> Variant<'a> {
     pub fn travelling(&self) -> impl Iterator<Item = &Field<'a>> {
         self.fields.iter().filter(|field| !field.is_skipped())
+    }
+
+    /// `Self`, or `Self::Name`.
+    pub fn constructor(&self) -> TokenStream {
+        let name = self.ident.iter();
+        quote!(Self #(::#name)*)
     }
 
     pub fn position(&self, member: &Member) -> Option<usize> {
@@ -225,6 +258,23 @@ fn option_kind(input: ParseStream<'_>) -> syn::Result<OptionKind> {
         "transparent" => Ok(OptionKind::Transparent),
         "rename" => value(input, expected("expected `rename = \"name\"`")).map(OptionKind::Rename),
         "via" => value(input, expected("expected `via = Type`")).map(OptionKind::Via),
+        "with" => {
+            value(input, expected("expected `with = Type`, with no quotes")).map(OptionKind::With)
+        }
+        "crate" => {
+            let expected = expected("expected `crate = path`");
+            let path = if input.peek2(LitStr) {
+                value::<LitStr>(input, expected)?.parse()
+            } else {
+                value(input, expected)
+            };
+            path.map(OptionKind::Crate)
+        }
+        "bound" => {
+            let text: LitStr = value(input, expected("expected `bound = \"T: Trait\"`"))?;
+            let predicates = text.parse_with(Punctuated::<_, Token![,]>::parse_terminated)?;
+            Ok(OptionKind::Bound(predicates.into_iter().collect()))
+        }
         "unsafe" if input.peek(syn::token::Paren) => {
             let inner;
             parenthesized!(inner in input);
@@ -238,7 +288,7 @@ fn option_kind(input: ParseStream<'_>) -> syn::Result<OptionKind> {
         "unsafe" | "len" | "nullable" => Err(expected(POINTER)),
         _ => Err(expected(
             "unknown option; expected `atomic`, `skip`, `transparent`, `rename = \"name\"`, \
-             `via = Type`, `unsafe(len = field)` or `unsafe(nullable)`",
+             `with = Type`, `via = Type`, `crate = path`, `bound = \"..\"`, `unsafe(len = field)` or `unsafe(nullable)`",
         )),
     }
 }

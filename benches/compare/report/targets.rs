@@ -50,6 +50,8 @@ const ON_A_GPU: &[Target] = &[
     (&["argument/one-field"], &["usm"], &[Faster(3.0, "usm, no partial uploads")]),
     (&["kernel/list-sum", "kernel/neighbour-sum", "kernel/one-field", "stencil/kernel", "stencil/step"], &["usm"],
         &[Within(1.10, "WGSL")]),
+    (&["array/upload"], &["usm, Array2"], &[Within(1.15, "usm, flat")]),
+    (&["array/stencil"], &["usm, Array2"], &[Within(1.05, "usm, rows")]),
     (&["nbody/step"], &["usm"], &[Within(1.10, "WGSL, a tile of bodies")]),
     (&["kernel/list-sum"], &["usm"], &[Within(1.15, "CUDA")]),
     (&["kernel/neighbour-sum"], &["usm"], &[Within(1.10, "CUDA")]),

@@ -8,6 +8,7 @@ mod copy;
 mod diagnose;
 pub mod first;
 mod flatten;
+mod foreign;
 mod graphs;
 mod inference;
 mod kernels;
@@ -49,6 +50,8 @@ pub fn all() -> Vec<Suite> {
         suite("argument", &["one-field", "shared"], arguments::run),
         suite("copy", &["list"], copy::run),
         suite("stencil", &["kernel", "step"], stencil::run),
+        suite("array", &["upload", "stencil"], foreign::array),
+        suite("converted", &["upload"], foreign::converted),
         suite("nbody", &["step"], nbody::run),
         suite("ragged", &["add"], ragged::run),
         suite("reduce", &["sum"], reduce::run),

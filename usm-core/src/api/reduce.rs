@@ -1,6 +1,9 @@
 //! `sum`, `min`, `max` and `exclusive_scan`.
 #![allow(private_interfaces, reason = "the trait is sealed")]
 
+#[cfg(feature = "half")]
+use half::{bf16, f16};
+
 use super::View;
 use crate::host::DeviceDeep;
 use crate::schema::Scalar;
@@ -13,13 +16,13 @@ use crate::{Result, Sealed};
     note = "select integers or floats, as in `at![nodes[..].rank]`"
 )]
 pub trait Number: DeviceDeep<Seen = Self> {
-    /// `u64` or `i64` for an integer, `u64` for a `bool`, and the type itself for a float.
+    /// `u64` or `i64` for an integer, `u64` for a `bool`, `f32` for a 16-bit float, and any other float itself.
     type Sum: Number;
 
     #[doc(hidden)]
     const SCALAR: Scalar;
 
-    /// The number that the low bits of `bits` hold.
+    /// The number that the low bits of `bits` hold. A 16-bit float is held as an `f32`.
     #[doc(hidden)]
     fn from_bits(bits: u64, _: Sealed) -> Self;
 }
@@ -44,6 +47,9 @@ numbers! {
     f32: f32 F32 = |bits| Self::from_bits(bits as u32);
     f64: f64 F64 = |bits| Self::from_bits(bits);
 }
+
+#[cfg(feature = "half")]
+numbers!(f32: f16 F16, bf16 Bf16 = |bits| Self::from_f32(f32::from_bits(bits as u32)););
 
 impl<N: Number> View<'_, Vec<N>> {
     /// Adds the numbers up. An integer sum is 64 bits wide and wraps. The same list on the same device

@@ -26,7 +26,7 @@ impl<T: DeviceDeep> Shared<T> {
         let ty = describe::<T>();
         if let Some(part) = ty.reachable().into_iter().find(|part| part.is(TypeFlags::MUTABLE)) {
             return Err(Error::usage(format!(
-                "`share` refuses a type that holds a `{}`: a `Cell`, a `RefCell` or a std atomic \
+                "`share` refuses a type that holds a `{}`: a cell, a lock or a std atomic \
                  could change unseen; use `upload` and `download_into`",
                 part.rust()
             )));
@@ -44,9 +44,12 @@ impl<T: DeviceDeep> Shared<T> {
     pub fn host(&mut self) -> Result<&T> {
         if !self.is_edited && self.device.raw.has_written() {
             let context = self.device.raw.context.clone();
-            context.block_on(
+            let result = context.block_on(
                 self.device.raw.write_back(&mut |source| update_value(source, &mut self.value)),
-            )?;
+            );
+            // A store that could not be written back has been given up, so the device must lose it too.
+            self.is_edited = result.is_err() && !self.device.raw.has_written();
+            result?;
         }
         Ok(&self.value)
     }

@@ -1,7 +1,9 @@
 //! Changing the values that a view selects: `write`, `fill` and `copy_from`.
 #![allow(private_interfaces, reason = "the traits are sealed")]
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::num::{NonZero, Wrapping};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -61,6 +63,10 @@ fills! {
     [] Self: bool, char, u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, f32, f64;
     [] u32: std::sync::atomic::AtomicU32;
     [] i32: std::sync::atomic::AtomicI32;
+    [] Self: NonZero<u8>, NonZero<i8>, NonZero<u16>, NonZero<i16>, NonZero<u32>, NonZero<i32>;
+    [] Self: NonZero<u64>, NonZero<i64>, NonZero<usize>, NonZero<isize>;
+    [T: Fill<Scalar = T, Seen = T> + Copy] Self: Wrapping<T>;
+    [T: Fill + Clone] T::Scalar: Cow<'_, [T]>;
     [T: Fill, const N: usize] T::Scalar: [T; N];
     [T: Fill] T::Scalar: Vec<T>, VecDeque<T>, Box<[T]>, Rc<[T]>, Arc<[T]>, &[T], Box<T>, Rc<T>, Arc<T>;
 }
@@ -72,6 +78,25 @@ fills! {
     [] i32: glam::IVec2, glam::IVec3, glam::IVec4;
     [] u32: glam::UVec2, glam::UVec3, glam::UVec4;
 }
+
+#[cfg(feature = "half")]
+fills!([] Self: half::f16, half::bf16;);
+
+#[cfg(feature = "nalgebra")]
+fills! {
+    [T: Fill + nalgebra::Scalar + Copy, const R: usize, const C: usize] T::Scalar: nalgebra::SMatrix<T, R, C>;
+    [T: Fill + nalgebra::Scalar + Copy, const N: usize] T::Scalar: nalgebra::Point<T, N>;
+    [T: Fill + nalgebra::Scalar] T::Scalar: nalgebra::DVector<T>, nalgebra::DMatrix<T>;
+}
+
+#[cfg(feature = "ndarray")]
+fills!([T: Fill] T::Scalar: ndarray::Array1<T>, ndarray::Array2<T>, ndarray::Array3<T>, ndarray::Array4<T>;);
+
+#[cfg(feature = "num-complex")]
+fills!([T: Fill + Copy] T::Scalar: num_complex::Complex<T>;);
+
+#[cfg(feature = "smallvec")]
+fills!([A: smallvec::Array<Item: Fill>] <A::Item as Fill>::Scalar: smallvec::SmallVec<A>;);
 
 impl<U: DeviceDeep> View<'_, U> {
     /// Stores a value of the same shape: the same length in every list, and the same variant in every

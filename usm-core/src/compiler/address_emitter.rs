@@ -25,7 +25,7 @@ use super::emit::{ShaderMemory, WordAccess};
 use super::fault::FaultCause;
 use super::graph::Move;
 use super::handle_target::{CachedWord, HandleTarget, InnerLevel, ListOrigin, TargetTraits};
-use super::lowered::{SourceTable, Uniform};
+use super::lowered::{ListRowsOf, SourceTable, Uniform};
 use crate::Result;
 use crate::path::{
     AddressStep, Bounds, MAX_CACHED_ROOT_WORDS, Machine, MemorySource, NO_ADDRESS, Navigator,
@@ -399,8 +399,13 @@ impl<'a> AddressEmitter<'a> {
     /// header has two words.
     fn compute_uniform_row(&mut self, table: SourceTable, load: &str) {
         let base = self.uniform(Uniform::Base(table));
-        let start = self.uniform(Uniform::UniformStart(table));
-        let len = self.uniform(Uniform::UniformLen(table));
+        // The rows of an array are uniform whatever else is in their table. Only a whole value has the
+        // segments of its box.
+        let HandleTarget { argument, place, .. } = &self.target;
+        let is_whole = self.key.roots[*argument].kind == RootKind::Whole;
+        let segment = (is_whole && place.fixed_lengths > 0).then_some(place.segment);
+        let start = self.uniform(Uniform::UniformStart(ListRowsOf { table, segment }));
+        let len = self.uniform(Uniform::UniformLen(ListRowsOf { table, segment }));
         let mut row = format!("(at - {base}) / 2u");
         if self.was_indexed {
             // The same number, in a form from which a driver can hoist all but `+ index`.

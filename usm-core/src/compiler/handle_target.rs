@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use crate::path::Place;
-use crate::schema::{PartLayout, TableId, Ty};
+use crate::schema::{PartLayout, TableId, Ty, TypeFlags};
 use crate::units::ByteOffset;
 
 #[derive(Clone)]
@@ -85,6 +85,8 @@ pub(super) struct CodeKey {
     traits: TargetTraits,
     /// The argument and the table that a list's header lies in, and its position in the row.
     header: Option<(usize, TableId, ByteOffset)>,
+    /// The argument and the part of its plan, on the way to an array's rows. Those are found by their segment.
+    to_grid: Option<(usize, *const PartLayout, u8)>,
 }
 
 /// Tells targets apart: by their code, and by what a store through them changes or is refused for.
@@ -111,7 +113,10 @@ impl HandleTarget {
     }
 
     pub fn code_key(&self) -> CodeKey {
+        let Place { layout, fixed_lengths, .. } = self.place;
+        let leads_to_grid = fixed_lengths > 0 || layout.ty.reaches(TypeFlags::GRID);
         CodeKey {
+            to_grid: leads_to_grid.then_some((self.argument, layout, fixed_lengths)),
             ty: self.place.ty(),
             is_list: self.place.is_list,
             row_of: self.row_of(),

@@ -1,7 +1,7 @@
 //! The compiler's result: plain WGSL, and what the host must bind and fill in to run it.
 
 use super::edit_log::{LogParameter, LogPlan};
-use crate::schema::{Column, TableId, Ty};
+use crate::schema::{Column, SegmentId, TableId, Ty};
 
 /// The rounds of a test loop, the canary, which shows whether a driver has cut a thread's loops short.
 /// It has this many because compilers peel off the first few.
@@ -88,9 +88,9 @@ pub(crate) enum Uniform {
     Pitch(SourceTable),
     /// If a table has uniform rows, which are lists of one length that follow each other: that length.
     /// Otherwise 0.
-    UniformLen(SourceTable),
+    UniformLen(ListRowsOf),
     /// The row at which the first of those lists starts.
-    UniformStart(SourceTable),
+    UniformStart(ListRowsOf),
 }
 
 /// The table that holds the rows of type `ty` in one memory source.
@@ -98,6 +98,13 @@ pub(crate) enum Uniform {
 pub(crate) struct SourceTable {
     pub source: usize,
     pub ty: Ty,
+}
+
+/// The rows of a table of lists, or only those in one segment of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ListRowsOf {
+    pub table: SourceTable,
+    pub segment: Option<SegmentId>,
 }
 
 /// A binding of one window of a source. They are numbered from [`StorageBinding::FIRST`].

@@ -64,6 +64,7 @@ mod validate;
 pub(crate) use crate::path::{MemorySource, SpecializationKey};
 pub(crate) use analysis::MAIN;
 pub(crate) use compile::{for_any_device, lower_for_whole_boxes, with_deep_stack};
+pub(crate) use emit::HALF_FUNCTIONS;
 pub(crate) use lowered::*;
 pub(crate) use program::Program;
 pub(crate) use reduction::{Reduction, Tiling};

@@ -293,7 +293,7 @@ fn why_not_editable(list: &HandleTarget) -> Option<String> {
         (ListOrigin::Slice, _) => {
             Some("it may be a `slice`; edit the list that it is a part of".into())
         }
-        (ListOrigin::Map, _) => Some("it may belong to a map".into()),
+        (ListOrigin::Map, _) => Some("it may belong to a map or a set".into()),
         (ListOrigin::Vec, header) => header.as_ref()?.why_not_resizable(),
     }
 }

@@ -26,8 +26,11 @@ use crate::schema::{Location, PartLayout, Registry, Ty, TypeInfo};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot travel to the device",
     label = "this type is not `DeviceDeep`",
-    note = "put `#[derive(DeviceDeep)]` on it if it is yours; otherwise mark the field \
-            `#[deep(via = U)]` to send it as a `U`, or `#[deep(skip)]` to keep it on the host"
+    note = "if it is yours, put `#[derive(DeviceDeep)]` on it",
+    note = "if it is from glam, half, indexmap, nalgebra, ndarray, num-complex, petgraph or smallvec, turn on \
+            usm-core's cargo feature of that name, and use the version of the crate that the feature does",
+    note = "otherwise mark the field `#[deep(with = C)]`, where `C` implements `Convert`, or \
+            `#[deep(skip)]` to keep it on the host"
 )]
 #[allow(unsafe_code, reason = "the other unsafe code relies on these promises")]
 // An implementation promises three things: `deep_describe` sets every flag of the type that bears

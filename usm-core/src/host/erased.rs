@@ -70,3 +70,18 @@ impl Drop for Erased {
         unsafe { (self.drop)(self.value.pointer) }
     }
 }
+
+/// Values that are dropped newest first, since each may borrow from an earlier one.
+pub(super) struct DropStack<T>(pub Vec<T>);
+
+impl<T> Default for DropStack<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Drop for DropStack<T> {
+    fn drop(&mut self) {
+        while self.0.pop().is_some() {}
+    }
+}

@@ -37,7 +37,7 @@ pub(crate) use image::Image;
 pub use image::{Flattened, flatten, flatten_into};
 pub(crate) use part_error::PartError;
 pub use part_error::PartResult;
-pub use shapes::{Atomic, Key, RawArray, RawLink, Via, atomic};
+pub use shapes::{Atomic, Convert, Key, PlainKey, RawArray, RawLink, Via, With, atomic};
 pub(crate) use upload::{CountedValue, Scratch, plain_bytes};
 pub use upload::{Counter, Writer};
 pub(crate) use visit::{RowVisitor, visit_row};

@@ -55,7 +55,7 @@ impl PartError {
     pub(crate) fn in_field(self: Box<Self>, record: &PartLayout, field: usize) -> Box<Self> {
         match record.ty.kind() {
             TypeKind::Record(record) if record.kind != RecordKind::Option => {
-                self.add_step(|| format!(".{}", record.fields[field].rust))
+                self.add_step(|| record.fields[field].label())
             }
             _ => self,
         }

@@ -21,7 +21,17 @@ use crate::Sealed;
 pub struct Probe<T>(Never, PhantomData<fn() -> T>);
 
 /// Hides from the lints that the code after a probe cannot be reached.
+#[derive(Clone, Copy)]
 struct Never(Infallible);
+
+impl<T> Clone for Probe<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+/// So that a path can take a field through `Deref`.
+impl<T> Copy for Probe<T> {}
 
 /// The fields of a type that has none for paths to name.
 pub struct NoFields<T>(PhantomData<T>);

@@ -10,11 +10,15 @@
 //! fn visit(&self, pass) { pass.field(0, &self.id)?; pass.field(1, &self.edges) }
 //! ```
 
+use std::marker::PhantomData;
+
 pub use super::device_deep::{Fields, Visit, VisitMut};
 use super::download::{ColumnBlock, ListRows, for_each_element};
 use super::stack::{is_large, with_room_for};
 use super::{Counter, DeviceDeep, PartResult, Reader, Writer};
-use crate::schema::{Field, Location, PartLayout, RecordKind, RecordType, Ty, TypeInfo, TypeKind};
+use crate::schema::{
+    Field, Location, PartLayout, RecordKind, RecordType, Registry, Ty, TypeInfo, TypeKind,
+};
 use crate::units::ByteOffset;
 
 /// A type that lists its fields. A struct counts as an enum of one variant that has no tag.
@@ -53,6 +57,29 @@ pub fn marker<T: ?Sized>() -> Result<Ty, String> {
     let words =
         std::any::type_name::<T>().split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
     Err(words.filter(|word| !word.ends_with(':')).collect())
+}
+
+/// Gives the argument for a type parameter whose bounds the user wrote. `describe` is the inherent function if those
+/// show that `T` travels, and otherwise that of [`AsMarker`].
+pub struct TypeArgument<T: ?Sized>(PhantomData<T>);
+
+impl<T: DeviceDeep> TypeArgument<T> {
+    /// The type's description.
+    pub fn describe(registry: &mut Registry) -> Result<Ty, String> {
+        Ok(T::deep_type(registry))
+    }
+}
+
+/// See [`TypeArgument`].
+pub trait AsMarker {
+    /// The type's name.
+    fn describe(registry: &mut Registry) -> Result<Ty, String>;
+}
+
+impl<T: ?Sized> AsMarker for TypeArgument<T> {
+    fn describe(_: &mut Registry) -> Result<Ty, String> {
+        marker::<T>()
+    }
 }
 
 /// Describes a struct.

@@ -40,6 +40,8 @@ pub(crate) struct Place {
     is_pointee: bool,
     /// Whether it belongs to the shape, as a map's keys and a C array's count do, and so is read-only.
     pub is_fixed: bool,
+    /// How many levels of lists, from this part down, must keep their lengths.
+    pub fixed_lengths: u8,
     /// Whether kernels may use atomics on it.
     pub is_atomic: bool,
     /// Whether it is a raw pointer.
@@ -61,6 +63,7 @@ impl Place {
             is_shared: false,
             is_pointee: false,
             is_fixed: false,
+            fixed_lengths: 0,
             is_atomic: false,
             is_raw: false,
         }
@@ -89,10 +92,20 @@ impl Place {
         self.is_row && self.is_pointee && self.is_shared
     }
 
+    /// Whether to store all of the part would change something that is fixed.
+    pub fn is_read_only(&self) -> bool {
+        let is_partly_fixed = |ty: Ty| ty.is(TypeFlags::PARTLY_FIXED);
+        self.is_fixed
+            || is_partly_fixed(self.ty())
+            || matches!(*self.ty().kind(), TypeKind::List(element) if is_partly_fixed(element))
+    }
+
     /// Why the list whose header this is cannot gain or lose elements, if it cannot.
     pub fn why_not_resizable(&self) -> Option<String> {
         let why = if self.is_fixed {
-            "it is a map's key"
+            "it is a map's key, or belongs to the links of a graph"
+        } else if self.fixed_lengths > 0 {
+            "it belongs to an array or a graph, whose shape is fixed"
         } else if self.layout.shared || self.is_raw {
             "it is a shared, borrowed or C slice"
         } else if self.layout.pinned {
@@ -125,6 +138,7 @@ impl Place {
         self.layout = layout;
         self.is_row = false;
         self.is_fixed |= field.fixed;
+        self.fixed_lengths = field.fixed_lengths;
         self.is_atomic |= field.is_atomic();
         self.is_raw = field.ty.is(TypeFlags::RAW);
     }
@@ -227,6 +241,9 @@ pub(crate) trait Navigator {
         if self.place().is_list {
             return;
         }
+        if self.place().ty().is(TypeFlags::GRID) {
+            self.enter_field(0);
+        }
         match *self.place().ty().kind() {
             TypeKind::Array(_, len) => self.enter_array(len),
             TypeKind::List(_) => {
@@ -269,6 +286,7 @@ pub(crate) trait Navigator {
             is_shared: place.layout.shared,
             is_pointee: matches!(place.ty().kind(), TypeKind::Link(_)),
             is_fixed: place.is_fixed,
+            fixed_lengths: place.fixed_lengths.saturating_sub(1),
             is_atomic: place.is_atomic,
             ..Place::row(place.plan, place.layout.segment)
         };

@@ -128,6 +128,7 @@ impl<'a> Router<'a> {
             self.follow_links();
             match self.place().ty().kind() {
                 TypeKind::List(_) | TypeKind::Array(..) => self.enter_each_element(),
+                _ if self.place().ty().is(TypeFlags::GRID) => self.enter_each_element(),
                 _ => break,
             }
         }
@@ -145,7 +146,7 @@ impl<'a> Router<'a> {
         self.origin = written;
         self.follow_links();
         let step = match written {
-            Step::Field(name) => Step::Field(self.position_of(name)),
+            Step::Field(name) => self.step_to_field(name),
             Step::Index(index) => Step::Index(saturate(index)),
             Step::Range(span) => Step::Range(Bounds::of(span)),
         };
@@ -154,7 +155,7 @@ impl<'a> Router<'a> {
         }
         self.level.can_fail |= match step {
             Step::Field(_) => false,
-            Step::Index(_) => true,
+            Step::Index(_) => matches!(written, Step::Index(_)),
             Step::Range(bounds) => !bounds.fits_every_list(),
         };
         self.level.path.push(step);
@@ -174,10 +175,18 @@ impl<'a> Router<'a> {
         self.route.slot_steps.push(RouteStep { step, origin: self.origin, is_uniform: true });
     }
 
-    /// The position of a field of the place. rustc has checked that it is there.
-    fn position_of(&self, name: &str) -> usize {
-        let TypeKind::Record(record) = self.level.place.ty().kind() else { return 0 };
-        record.fields.iter().position(|field| field.rust == name).unwrap_or(0)
+    /// The step to a field of the place. rustc has checked that it is there.
+    fn step_to_field(&self, name: &str) -> Step<usize, u32, Bounds> {
+        let TypeKind::Record(record) = self.level.place.ty().kind() else {
+            // A vector, a quaternion or a complex number, which is stored as an array.
+            return Step::Index(match name {
+                "x" | "i" | "re" => 0,
+                "y" | "j" | "im" => 1,
+                "z" | "k" => 2,
+                _ => 3,
+            });
+        };
+        Step::Field(record.fields.iter().position(|field| field.rust == name).unwrap_or(0))
     }
 
     /// Ends the level on a list, and starts the next.

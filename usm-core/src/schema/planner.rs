@@ -180,7 +180,7 @@ impl Planner {
                         _ => self.layout(
                             field.ty,
                             offset,
-                            &format!("{label}.{}", field.rust),
+                            &format!("{label}{}", field.label()),
                             depth + 1,
                         ),
                     })

@@ -5,7 +5,7 @@
 //! upload neither walks nor sends those, and a write-back leaves them as they are.
 //!
 //! A write-back can skip a field only where it updates values in place. It may rebuild a map, a cell's
-//! contents or a `via` field, so those count as wholly written if any of them is. And it may give an `Rc` a
+//! contents or a converted field, so those count as wholly written if any of them is. And it may give an `Rc` a
 //! new allocation, which every pointer to the old one must get too, so then nothing is skipped.
 
 use std::collections::BTreeSet;
@@ -83,9 +83,9 @@ impl<'a> LayoutPart<'a> {
             TypeKind::Wrap { inner } => Some(*inner),
             _ => None,
         });
-        self.record_kind() == Some(RecordKind::Map)
-            || wrappers
-                .any(|ty| ty.is(TypeFlags::SHARED | TypeFlags::CONVERTED | TypeFlags::MUTABLE))
+        let flags =
+            TypeFlags::SHARED | TypeFlags::CONVERTED | TypeFlags::MUTABLE | TypeFlags::REBUILT;
+        wrappers.any(|ty| ty.is(flags))
     }
 }
 

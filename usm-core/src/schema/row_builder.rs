@@ -13,7 +13,7 @@
 use std::iter::once;
 use std::ops::Range;
 
-use super::{Niche, RecordKind, RecordType, RowLayout, Ty, TypeKind};
+use super::{Niche, RecordKind, RecordType, RowLayout, Ty, TypeFlags, TypeKind};
 use crate::error::Limit;
 
 pub(super) const ROW_BYTES: Limit =
@@ -72,7 +72,7 @@ impl RowLayout {
                 row.niche = find_niche(ty.bare(), record);
                 row.overlay(record, ty.is_plain());
             }
-            TypeKind::Record(record) => row.concatenate(record),
+            TypeKind::Record(record) => row.concatenate(record, ty.bare()),
         }
         row
     }
@@ -91,11 +91,12 @@ impl RowLayout {
     }
 
     /// Lays out the fields of a struct one after another.
-    fn concatenate(&mut self, record: &RecordType) {
+    fn concatenate(&mut self, record: &RecordType, ty: Ty) {
         for field in &record.fields {
             let part = field.ty.row();
-            // The count of a C array is a plain integer, but kernels must not change it.
-            let is_count = field.fixed && part.structure.is_empty();
+            // The count of a C array is a plain integer, but not even a `write` may change it.
+            let is_count =
+                field.fixed && part.structure.is_empty() && !ty.is(TypeFlags::PARTLY_FIXED);
             let shares_word = part.is_narrow() && !is_count;
             let offset = self.bytes.next_multiple_of(if shares_word { part.bytes } else { 4 });
             self.offsets.push(offset);

@@ -18,6 +18,8 @@ pub enum Scalar {
     U64,
     I64,
     F64,
+    F16,
+    Bf16,
 }
 
 impl Scalar {
@@ -25,7 +27,7 @@ impl Scalar {
     pub(crate) fn bytes(self) -> u32 {
         match self {
             Self::Bool | Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 => 2,
+            Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 2,
             Self::U32 | Self::I32 | Self::F32 | Self::Char => 4,
             Self::Usize | Self::Isize | Self::U64 | Self::I64 | Self::F64 => 8,
         }
@@ -47,6 +49,8 @@ impl Scalar {
             Self::U64 => "u64",
             Self::I64 => "i64",
             Self::F64 => "f64",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
         }
     }
 
@@ -55,6 +59,7 @@ impl Scalar {
         match self {
             Self::U8 | Self::U16 | Self::Char | Self::Usize => Self::U32,
             Self::I8 | Self::I16 | Self::Isize => Self::I32,
+            Self::F16 | Self::Bf16 => Self::F32,
             other => other,
         }
     }
@@ -64,6 +69,11 @@ impl Scalar {
     }
 
     pub(crate) fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self.widened(), Self::F32 | Self::F64)
+    }
+
+    /// Whether it is a float of 16 bits.
+    pub(crate) fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16)
     }
 }

@@ -15,7 +15,7 @@ use super::{RowLayout, Scalar};
 bitflags::bitflags! {
     /// Facts about a type that the code which uploads, downloads or writes it must respect.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct TypeFlags: u16 {
+    pub(crate) struct TypeFlags: u32 {
         /// Only the calling thread may touch it, as with `Rc` and `Cell`.
         const LOCAL = 1;
         /// Any thread may read it, but only the calling thread may create or drop it.
@@ -27,7 +27,7 @@ bitflags::bitflags! {
         /// A raw pointer.
         const RAW = 1 << 4;
         /// Not every bit pattern is valid, so a download must check it: `char`, `String`, an enum
-        /// with no payloads.
+        /// with no payloads, a number with a [rule](TypeInfo::with_rule).
         const CHECKED = 1 << 5;
         /// It can change behind a shared reference.
         const MUTABLE = 1 << 6;
@@ -39,14 +39,22 @@ bitflags::bitflags! {
         const RESHAPED = 1 << 9;
         /// It has a `skip` field that takes memory, which a download cannot rebuild.
         const SKIPS = 1 << 10;
-        /// A `via` field, whose conversion may lose information.
+        /// A `via` or `with` field, whose conversion may lose information.
         const CONVERTED = 1 << 11;
         /// It holds data that stays on the host and whose type may have a lifetime.
         const MAY_BORROW = 1 << 12;
-        /// A struct that kernels see as its one field.
+        /// A struct that kernels see as its first field.
         const TRANSPARENT = 1 << 13;
         /// A `Weak`, which may close a cycle.
         const WEAK = 1 << 14;
+        /// A write-back compares or rebuilds all of it, as with a map, and so can skip none of its fields.
+        const REBUILT = 1 << 15;
+        /// A `with` field. It cannot be cloned, so a copy of its holder must convert it back.
+        const UNCLONED = 1 << 16;
+        /// An array whose lengths are known at run time. A path's bracket goes into its first field.
+        const GRID = 1 << 17;
+        /// A struct that may not be stored whole, since some of its values are [fixed](Field::fixed).
+        const PARTLY_FIXED = 1 << 18;
     }
 }
 
@@ -80,7 +88,7 @@ pub(crate) struct RecordType {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum RecordKind {
     Struct,
-    /// A list of keys and a list of values.
+    /// A list of keys and a list of values. A set has only the keys.
     Map,
     Enum,
     Option,
@@ -103,7 +111,7 @@ impl RecordType {
 /// A field, or a variant of an enum.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// The name in Rust, and so in `at![]`.
+    /// The name in Rust, and so in `at![]`. It is empty for a part that users do not see as a field.
     pub rust: &'static str,
     /// The name in kernels.
     pub name: &'static str,
@@ -114,11 +122,18 @@ pub struct Field {
     /// Whether it is part of the value's shape, which kernels cannot change, as a map's keys and a
     /// C array's count are.
     pub fixed: bool,
+    /// How many levels of lists, from this field down, must keep their lengths, as a matrix's rows must.
+    pub fixed_lengths: u8,
 }
 
 impl Field {
     pub(crate) fn new(name: &'static str, ty: Ty) -> Self {
-        Self { rust: name, name, ty, atomic: false, fixed: false }
+        Self { rust: name, name, ty, atomic: false, fixed: false, fixed_lengths: 0 }
+    }
+
+    /// The step to it in a message's path.
+    pub(crate) fn label(&self) -> String {
+        if self.rust.is_empty() { String::new() } else { format!(".{}", self.rust) }
     }
 
     pub(crate) fn is_atomic(&self) -> bool {
@@ -131,7 +146,11 @@ impl Field {
 pub struct TypeInfo {
     pub(crate) kind: TypeKind,
     pub(crate) flags: TypeFlags,
+    rule: Option<Rule>,
 }
+
+/// Says what is wrong with a number, given its bits, if it is not a valid value of its type.
+pub(crate) type Rule = fn(u64) -> Result<(), String>;
 
 impl TypeInfo {
     pub(crate) fn new(kind: TypeKind) -> Self {
@@ -143,12 +162,26 @@ impl TypeInfo {
             TypeKind::Record(record) if record.is_tagged() => TypeFlags::RESHAPED,
             _ => TypeFlags::empty(),
         };
-        Self { kind, flags }
+        Self { kind, flags, rule: None }
     }
 
     pub(crate) fn with(mut self, flags: TypeFlags) -> Self {
         self.flags |= flags;
         self
+    }
+
+    /// For a scalar of which only some values are valid.
+    pub(crate) fn with_rule(self, rule: Rule) -> Self {
+        Self { rule: Some(rule), ..self }.with(TypeFlags::CHECKED)
+    }
+
+    /// Makes these fields of a struct read-only.
+    #[cfg(feature = "petgraph")]
+    pub(crate) fn with_fixed(mut self, names: &[&str]) -> Self {
+        if let TypeKind::Record(record) = &mut self.kind {
+            record.fields.iter_mut().for_each(|field| field.fixed = names.contains(&field.name));
+        }
+        self.with(TypeFlags::PARTLY_FIXED)
     }
 
     /// Makes kernels see the struct as its one field.
@@ -256,6 +289,10 @@ impl Ty {
 
     pub(crate) fn kind(self) -> &'static TypeKind {
         &self.info().kind
+    }
+
+    pub(crate) fn rule(self) -> Option<Rule> {
+        self.info().rule
     }
 
     /// Whether the type itself, leaving its parts aside, has one of these flags.

@@ -19,7 +19,9 @@ use super::path_cache::{RowEnds, TiledRows};
 use super::raw_box::RawBox;
 use super::selection::Addresses;
 use crate::Result;
-use crate::compiler::{CANARY_ROUNDS, Lowered, Program, SourceTable, Tiling, Uniform, prepass};
+use crate::compiler::{
+    CANARY_ROUNDS, ListRowsOf, Lowered, Program, SourceTable, Tiling, Uniform, prepass,
+};
 use crate::host::{DeviceDeep, describe};
 use crate::path::{ArgumentRoot, MemorySource, Reduce, RootKind, SpecializationKey};
 use crate::runtime::grid::Grid;
@@ -272,8 +274,11 @@ impl<'a> Call<'a> {
     /// None where there is no such thing, which the kernel expects to see as 0.
     fn value_of(&self, uniform: Uniform, grid: &Grid) -> Option<u32> {
         let region = |table| self.find(table).map(|(raw_box, id)| raw_box.tables.regions[id]);
-        let uniform_rows =
-            |table| self.find(table).and_then(|(raw_box, id)| raw_box.shape.uniform_rows[id]);
+        let uniform_rows = |ListRowsOf { table, segment }| {
+            let (raw_box, table) = self.find(table)?;
+            let known = &raw_box.shape.uniform_rows;
+            segment.map_or(known.of_table(table), |segment| known.of_segment(table, segment))
+        };
         Some(match uniform {
             Uniform::FaultSlot => self.fault_word,
             Uniform::Alias { source } => self.sources[source].alias_of? as u32 + 1,

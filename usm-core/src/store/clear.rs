@@ -73,7 +73,7 @@ impl RawBox {
         if !is_one {
             self.shape.forget(&self.tables, place.table_id());
         }
-        self.shape.uniform_rows[place.table_id()] = None;
+        self.shape.uniform_rows.forget(place.table_id());
         known.iter().for_each(|header| self.shape.update(header.at + headers.pitch, &[0]));
         self.paths = Arc::default();
         self.free_cleared(place, steps, old);

@@ -189,7 +189,7 @@ impl RawKernel {
                 None => return self.refuse_edits(*argument),
                 Some(raw_box) if raw_box.mirror.is_none() => continue,
                 Some(_) if element.reaches(TypeFlags::CONVERTED) => format!(
-                    "a write-back could not match up the `via` fields of its `{name}`s; pass a `&mut DeviceBox`"
+                    "a write-back could not match up the `via` or `with` fields of its `{name}`s; pass a `&mut DeviceBox`"
                 ),
                 Some(_) if removes && element.has_shared_cells() => format!(
                     "a write-back would find the shared cells or `Weak`s of its `{name}`s in other places; pass a \

@@ -73,6 +73,7 @@ mod sort;
 mod subtree;
 mod threads;
 mod tiling;
+mod uniform_rows;
 mod upload;
 mod variants;
 mod visit;

@@ -124,7 +124,7 @@ impl RawBox {
         }
         // From here on the image is ahead of the device.
         self.is_broken = true;
-        let recorder = ShapeRecorder::new(tables);
+        let recorder = ShapeRecorder::new(tables, segment_rows(value));
         let observer = &|table, first, rows: &[u32]| recorder.record(table, first, rows);
         let upload = RowUpload::whole(value, tables, observer);
         let changes = ImageBlocks::new(image.words_mut()).overwrite(&upload)?;

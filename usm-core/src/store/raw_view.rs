@@ -8,7 +8,7 @@ use super::resolver::Resolver;
 use super::selection::Selection;
 use crate::path::{Step, ViewPath};
 use crate::runtime::BoxId;
-use crate::schema::TypeKind;
+use crate::schema::{TypeFlags, TypeKind};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -87,8 +87,12 @@ impl<'a> RawView<'a> {
     /// The length of that list.
     pub async fn len(&self) -> Result<usize> {
         let resolved = self.resolve().await?;
-        Ok(match resolved.leaf().ty().kind() {
+        let ty = resolved.leaf().ty();
+        Ok(match ty.kind() {
             TypeKind::Array(_, len) if resolved.depth() == 0 => *len,
+            _ if ty.is(TypeFlags::GRID) => {
+                self.resolver().await?.resolve_lists(&self.path, 1).await?.head.len as usize
+            }
             _ => resolved.head.len as usize,
         })
     }

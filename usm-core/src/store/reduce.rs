@@ -15,9 +15,9 @@ pub(crate) enum Extreme {
 }
 
 impl RawView<'_> {
-    /// The bits of the sum of a list of `scalar`s. A sum of integers has 64.
+    /// The bits of the sum of a list of `scalar`s. A sum of integers has 64, and one of 16-bit floats is an `f32`.
     pub async fn sum(&self, scalar: Scalar) -> Result<u64> {
-        match scalar {
+        match scalar.widened() {
             Scalar::F32 => {
                 let partials = self.partials(scalar, Combine::AddF32).await?;
                 let add = |sum: f64, &bits: &u64| sum + f64::from(f32::from_bits(bits as u32));
@@ -41,7 +41,8 @@ impl RawView<'_> {
         }
     }
 
-    /// The bits of the least or the greatest in a list of `scalar`s, unless it is empty.
+    /// The bits of the least or the greatest in a list of `scalar`s, unless it is empty. A 16-bit float
+    /// comes as an `f32`.
     pub async fn extreme(&self, scalar: Scalar, extreme: Extreme) -> Result<Option<u64>> {
         let is_reversed = extreme == Extreme::Max;
         let keys = self.partials(scalar, Combine::MinKey { is_reversed }).await?;
@@ -65,7 +66,7 @@ impl RawView<'_> {
 fn number_of_key(key: u64, scalar: Scalar) -> u64 {
     if scalar.is_float() {
         let bits = if key >= SIGN { key ^ SIGN } else { !key };
-        bits >> (64 - 8 * scalar.bytes())
+        bits >> (64 - 8 * scalar.widened().bytes())
     } else if scalar.is_signed() {
         key ^ SIGN
     } else {

@@ -74,8 +74,12 @@ impl RawBox {
     fn route_to_one_part(&self, path: &ViewPath) -> Result<Route> {
         let route = Resolver::host_only(self).route(path, None);
         let problem = match &route.levels[..] {
-            [Level { place, .. }] if place.is_fixed || place.is_raw => {
+            [Level { place, .. }] if place.is_raw => {
                 "a C array and its count change together; replace the struct that holds them"
+            }
+            [Level { place, .. }] if place.is_read_only() || place.fixed_lengths > 0 => {
+                "it belongs to the shape of an array or a graph, whose parts change together; replace the \
+                 struct, array or graph that holds it"
             }
             [_] => return Ok(route),
             _ => {
@@ -201,7 +205,7 @@ impl RawBox {
         let (storage, mut shape) = self.relocated(&mut work, &tables)?;
         self.context.push(work)?;
         for &table in targets.iter().flatten().chain([&part.table]) {
-            shape.uniform_rows[table] = None;
+            shape.uniform_rows.forget(table);
         }
         let regions: PerTable<_> =
             targets.iter().map(|table| Some(tables.regions[(*table)?])).collect();

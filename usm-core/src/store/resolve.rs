@@ -63,7 +63,7 @@ impl Resolver<'_> {
 
     /// The route of a path as it is written; or, with `lists`, [going further](Router::enter_lists).
     pub fn route(&self, path: &ViewPath, lists: Option<usize>) -> Route {
-        let has_uniform_rows = |table: TableId| self.shape.uniform_rows[table].is_some();
+        let has_uniform_rows = |table: TableId| self.shape.uniform_rows.of_table(table).is_some();
         let gathered = self.gathered.map(|list| (&list.place, list.addresses.are_arbitrary));
         let router = Router::new(self.tables, &has_uniform_rows, path, gathered);
         match lists {

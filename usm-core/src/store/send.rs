@@ -1,7 +1,7 @@
 //! Sending a whole value into a storage, and noting on the way what the host keeps of it.
 
 use super::changes::{ImageBlocks, MirroredParts};
-use super::mirror::{Mirror, MirrorUse};
+use super::mirror::{Mirror, MirrorUse, segment_rows};
 use super::shape_cache::{ShapeCache, ShapeRecorder};
 use super::upload::RowUpload;
 use crate::Result;
@@ -47,7 +47,7 @@ pub(super) fn send_value(
     };
     *is_overwritten |= reused.is_some();
 
-    let recorder = ShapeRecorder::new(tables);
+    let recorder = ShapeRecorder::new(tables, segment_rows(value));
     let mut mirror = usage.map(|usage| Mirror::new(value, tables, usage));
     let image = mirror.as_mut().and_then(|mirror| mirror.image.as_mut());
     let observer = &|table, first, rows: &[u32]| recorder.record(table, first, rows);

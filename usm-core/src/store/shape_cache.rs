@@ -5,35 +5,20 @@
 //!
 //! - the root's row;
 //! - each small table that has lengths or links;
-//! - for a table of lists that all have one length and follow each other, as a grid's rows do, just that
-//!   length and the first start: `[0, 4], [4, 4], [8, 4], ..` is `UniformRows { start: 0, len: 4 }`.
+//! - the [one length](super::uniform_rows) of lists that are all alike, as a grid's rows are.
 //!
 //! A store cannot change a length or a link, so the cache stays true until a call changes the shape. A store
 //! can change the tags of plain enums, which are therefore of use only [until one may have](super::variants).
 
 use parking_lot::Mutex;
 
+use super::uniform_rows::{UniformRows, UniformRowsCache};
 use crate::path::MAX_CACHED_ROOT_WORDS;
-use crate::schema::{PerTable, Region, TableId, Tables, TypeKind};
+use crate::schema::{PerSegment, PerTable, Region, RowRange, TableId, Tables, TypeKind};
 use crate::units::{RowIndex, WordAddress, WordRange};
 
 /// The words of the largest table that is cached whole.
 const MAX_TABLE_WORDS: u32 = 16 << 10;
-
-/// A table of lists that have one length and follow each other.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct UniformRows {
-    /// The first element of the first list.
-    pub start: RowIndex,
-    pub len: u32,
-}
-
-impl UniformRows {
-    /// The two words of one list: its first element, and its length.
-    fn header(self, row: u32) -> [u32; 2] {
-        [self.start.0.wrapping_add(row.wrapping_mul(self.len)), self.len]
-    }
-}
 
 /// A copy of adjacent words. The values among them may be stale; the lengths and links are not.
 #[derive(Clone)]
@@ -46,7 +31,7 @@ struct CachedWords {
 pub(super) struct ShapeCache {
     /// In order of address.
     copies: Vec<CachedWords>,
-    pub uniform_rows: PerTable<Option<UniformRows>>,
+    pub uniform_rows: UniformRowsCache,
 }
 
 /// All the words of a table.
@@ -75,7 +60,7 @@ impl ShapeCache {
                 copies.push(CachedWords { start: all.start, words: vec![0; len] });
             }
         }
-        Self { copies, uniform_rows: tables.regions.iter().map(|_| None).collect() }
+        Self { copies, uniform_rows: UniformRowsCache::default() }
     }
 
     /// The cache for the same rows, after they have moved from the tables `old` to the larger `new`.
@@ -99,7 +84,7 @@ impl ShapeCache {
     /// the host, so the caller must see to any change there.
     pub fn forget(&mut self, tables: &Tables, table: TableId) {
         let region = tables.regions[table];
-        self.uniform_rows[table] = None;
+        self.uniform_rows.forget(table);
         if table != TableId::ROOT || u64::from(region.bytes / 4) > MAX_CACHED_ROOT_WORDS {
             self.copies.retain(|copy| copy.start != region.base);
         } else if let Some(copy) = self.copies.first_mut().filter(|it| it.start == region.base) {
@@ -126,9 +111,10 @@ impl ShapeCache {
         {
             return Some(*word);
         }
-        self.uniform_rows.iter().zip(&tables.regions).find_map(|(uniform, region)| {
-            let word = address.0.checked_sub(region.base.0)?;
-            let header = uniform.filter(|_| word / 2 < region.rows)?.header(word / 2);
+        tables.regions.iter_enumerated().find_map(|(table, region)| {
+            let word =
+                address.0.checked_sub(region.base.0).filter(|word| word / 2 < region.rows)?;
+            let header = self.uniform_rows.of_table(table)?.header(word / 2);
             Some(header[word as usize % 2])
         })
     }
@@ -148,57 +134,43 @@ impl ShapeCache {
 pub(super) struct ShapeRecorder<'a> {
     tables: &'a Tables,
     is_cached: PerTable<bool>,
-    state: Mutex<RecordedShape>,
-}
-
-struct RecordedShape {
-    cache: ShapeCache,
-    /// Whether all the rows of a table so far fit its entry in `uniform_rows`.
-    may_be_uniform: PerTable<bool>,
+    /// The rows of each segment, if it sees all of them. Otherwise it sees too few to call any uniform.
+    segments: Option<PerSegment<RowRange>>,
+    cache: Mutex<ShapeCache>,
 }
 
 impl<'a> ShapeRecorder<'a> {
-    /// For a whole new value.
-    pub fn new(tables: &'a Tables) -> Self {
-        Self::starting_from(tables, ShapeCache::zeroed(tables, |_| true), true)
+    /// For a whole new value, whose segments have these rows.
+    pub fn new(tables: &'a Tables, segments: PerSegment<RowRange>) -> Self {
+        let cache = ShapeCache::zeroed(tables, |_| true);
+        Self { segments: Some(segments), ..Self::extending(tables, cache) }
     }
 
-    /// For new rows of a value. It sees too few of a table's rows to call them uniform.
+    /// For new rows of a value. The cache must have forgotten the uniform rows of their tables.
     pub fn extending(tables: &'a Tables, cache: ShapeCache) -> Self {
-        Self::starting_from(tables, cache, false)
-    }
-
-    fn starting_from(tables: &'a Tables, cache: ShapeCache, may_be_uniform: bool) -> Self {
         let all = tables.regions.iter().map(|region| words_of(*region));
         let is_cached = all.map(|all| !all.is_empty() && cache.range(all).is_some()).collect();
-        let may_be_uniform = tables.regions.iter().map(|_| may_be_uniform).collect();
-        Self { tables, is_cached, state: Mutex::new(RecordedShape { cache, may_be_uniform }) }
+        Self { tables, is_cached, segments: None, cache: Mutex::new(cache) }
     }
 
     /// Notes whole `rows` of a table, from row `first` on.
     pub fn record(&self, table: TableId, first: RowIndex, rows: &[u32]) {
         let has_root = table == TableId::ROOT && first == RowIndex::ZERO;
         if self.is_cached[table] || has_root {
-            let cache = &mut self.state.lock().cache;
+            let cache = &mut self.cache.lock();
             let update = |address, words: &[u32]| cache.update(address, words);
             self.tables.regions[table].scatter(first, rows, &mut Vec::new(), update);
         }
         if let TypeKind::List(_) = self.tables.plan.tables[table].ty.bare().kind()
-            && let [start, len, ..] = *rows
+            && let Some(segments) = &self.segments
+            && let Some(segment) = segments.position(|it| it.table == table && it.contains(first))
         {
-            let start = RowIndex(start.wrapping_sub(first.0.wrapping_mul(len)));
-            let uniform = UniformRows { start, len };
-            let mut headers = rows.as_chunks().0.iter().zip(first.0..);
-            let fits = len > 0 && headers.all(|(header, row)| *header == uniform.header(row));
-
-            let RecordedShape { cache, may_be_uniform } = &mut *self.state.lock();
-            let so_far = &mut cache.uniform_rows[table];
-            may_be_uniform[table] &= fits && so_far.is_none_or(|so_far| so_far == uniform);
-            *so_far = may_be_uniform[table].then_some(uniform);
+            let seen = UniformRows::of(first, rows);
+            self.cache.lock().uniform_rows.add(table, segment, seen);
         }
     }
 
     pub fn finish(self) -> ShapeCache {
-        self.state.into_inner().cache
+        self.cache.into_inner()
     }
 }

@@ -89,6 +89,8 @@ impl RawView<'_> {
         let leaf = resolved.leaf();
         let obstacle = if leaf.is_shared {
             Some("the list is a shared, borrowed or C slice".into())
+        } else if leaf.is_read_only() {
+            Some("it holds the links of a graph, which belong to the shape".into())
         } else if leaf.layout.pinned {
             Some("raw pointers may point into it".into())
         } else {

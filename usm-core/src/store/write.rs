@@ -132,8 +132,10 @@ impl RawView<'_> {
     /// Refuses a store to what belongs to the shape, and tells the box of any other.
     fn note_written(&self, resolved: &ResolvedPath) -> Result<()> {
         let leaf = resolved.leaf();
-        if leaf.is_fixed {
-            return Err(self.error("it is the count of a C array, which belongs to the shape"));
+        if leaf.is_read_only() {
+            return Err(self.error(
+                "it holds the count of a C array or the links of a graph, which belong to the shape",
+            ));
         }
         if let Some(id) = self.selected_id() {
             let mut work = Work::default();

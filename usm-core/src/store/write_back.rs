@@ -4,7 +4,7 @@ use super::raw_box::RawBox;
 use crate::Result;
 use crate::host::RowSource;
 use crate::runtime::Fetch;
-use crate::schema::Tables;
+use crate::schema::{Tables, TypeFlags};
 use crate::units::{WordAddress, WordRange};
 
 impl RawBox {
@@ -56,9 +56,11 @@ impl RawBox {
         let written = mirror.written_segments(self.tables.plan);
         let strict = RowSource { written: written.as_ref(), ..source };
         let result = if ranges.is_empty() { Ok(()) } else { update(strict) };
-        // A store to borrowed data cannot be written back. It is reported this once, and a second pass
-        // that ignores it leaves the rest of the value usable.
-        let is_up_to_date = result.is_ok() || written.is_some() && update(source).is_ok();
+        // A store to borrowed data, or to a field that only goes up, cannot be written back. It is reported
+        // this once, and a second pass that ignores it leaves the rest of the value usable.
+        let is_up_to_date = result.is_ok()
+            || plan.root.reaches(TypeFlags::BORROWED | TypeFlags::UNCLONED)
+                && update(RowSource { drops_lost_stores: true, ..source }).is_ok();
         if is_up_to_date && !is_lent {
             mirror.written.clear();
         }

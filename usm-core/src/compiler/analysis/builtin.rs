@@ -49,9 +49,9 @@ const BITWISE_ATOMICS: [&str; 3] = ["atomicAnd", "atomicOr", "atomicXor"];
 
 /// The names that usm adds to WGSL, to suggest for one that is misspelt.
 #[rustfmt::skip]
-pub(in crate::compiler) const BUILT_INS: [&str; 17] = [
+pub(in crate::compiler) const BUILT_INS: [&str; 18] = [
     "slice", "find", "value_or", "Value", "copy", "store", "swap", "Some", "None", "assert", "print",
-    "is_nan", "is_finite", "push", "remove", "clear", "without_lists",
+    "is_nan", "is_finite", "push", "remove", "clear", "without_lists", "contains",
 ];
 
 /// The last parameter of a composite. It passes that on, so a fault inside it is reported at its call.
@@ -80,6 +80,7 @@ impl<'a> Analyzer<'a> {
             "find" => (2, "a `Map` and a key"),
             "value_or" => (2, "an `Option` and a value"),
             _ if self.names_handle(word) || !name.template.is_empty() => return None,
+            "contains" => (2, "a `Set` or a `Map`, and a key"),
             "copy" => return Some(self.copy_call(arguments, span)),
             "Some" => return Some(self.some_call(arguments, span)),
             "None" => return Some(self.unknown_option(span)),
@@ -125,7 +126,7 @@ impl<'a> Analyzer<'a> {
                     format!("the header of a `for` cannot `{word}`; move this to the body");
                 self.error(call.span, message);
             }
-            "copy" | "is_nan" | "is_finite" | "without_lists" => {
+            "copy" | "is_nan" | "is_finite" | "without_lists" | "contains" => {
                 self.error(
                     call.span,
                     format!("`{word}` changes nothing, so its result must be used"),
@@ -155,8 +156,13 @@ impl<'a> Analyzer<'a> {
             ("value_or", HandleShape::Option(value)) => {
                 return Some(self.value_or(first, value, &rest[0], span));
             }
-            ("find", HandleShape::Record(_, map)) if map.kind == RecordKind::Map => {
+            ("find", HandleShape::Record(_, map))
+                if map.kind == RecordKind::Map && map.fields.len() > 1 =>
+            {
                 self.find(first, map, &rest[0], span)
+            }
+            ("contains", HandleShape::Record(_, map)) if map.kind == RecordKind::Map => {
+                self.contains(first, map, &rest[0], span)
             }
             _ => return None,
         };

@@ -17,9 +17,11 @@ use crate::compiler::syntax::{Declaration, Expr, ExprKind, Name};
 use crate::compiler::types::{HandleShape, PathType};
 use crate::schema::{NumberType, Scalar};
 
-const SCALARS: [Scalar; 14] = {
-    use Scalar::{Bool, Char, F32, F64, I8, I16, I32, I64, Isize, U8, U16, U32, U64, Usize};
-    [Bool, U8, I8, U16, I16, U32, I32, F32, Char, Usize, Isize, U64, I64, F64]
+const SCALARS: [Scalar; 16] = {
+    use Scalar::{
+        Bf16, Bool, Char, F16, F32, F64, I8, I16, I32, I64, Isize, U8, U16, U32, U64, Usize,
+    };
+    [Bool, U8, I8, U16, I16, U32, I32, F32, Char, Usize, Isize, U64, I64, F64, F16, Bf16]
 };
 /// Limits the spelling of a type, which each of a chain of aliases could double.
 const MAX_SPELLING_BYTES: usize = 1 << 14;
@@ -184,6 +186,11 @@ impl<'a> Analyzer<'a> {
             "array" => DeclaredType::of(first.or_unknown().ty.within(ValueType::Array)),
             "ptr" => DeclaredType::of(first.or_unknown().ty.within(ValueType::Pointer)),
             _ => match number_type(word, first.number.map(|number| number.scalar)) {
+                Some(NumberType { scalar: Scalar::F16, .. })
+                    if position == TypePosition::Wgsl && self.is_enabled("f16") =>
+                {
+                    DeclaredType::default()
+                }
                 Some(number) if position == TypePosition::Wgsl && self.is_rust_only(number) => {
                     let wide = number.widened();
                     self.error(
@@ -202,9 +209,13 @@ impl<'a> Analyzer<'a> {
 
     /// Whether WGSL lacks this type, as it does `u8`. A directive can enable the 16-bit integers.
     fn is_rust_only(&self, number: NumberType) -> bool {
-        let is_enabled = matches!(number.scalar, Scalar::U16 | Scalar::I16)
-            && self.out.directives.iter().any(|span| self.text(*span).contains("wgpu_int16"));
+        let is_enabled =
+            matches!(number.scalar, Scalar::U16 | Scalar::I16) && self.is_enabled("wgpu_int16");
         number.widened() != number && !is_enabled
+    }
+
+    fn is_enabled(&self, extension: &str) -> bool {
+        self.out.directives.iter().any(|span| self.text(*span).contains(extension))
     }
 
     /// Whether `word` names a type of handle, unless the source hides it.

@@ -110,7 +110,7 @@ impl<'a> Analyzer<'a> {
                     return self.error(argument.span, format!("{USAGE}; write `Vec()`"));
                 }
                 HandleShape::Record(_, map) if map.kind == RecordKind::Map => {
-                    return self.error(argument.span, format!("{USAGE}; write `Map()`"));
+                    return self.error(argument.span, format!("{USAGE}; write `{}()`", map.name));
                 }
                 _ => PathValue::handle(handle, value.node),
             },

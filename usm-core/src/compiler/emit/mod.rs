@@ -32,11 +32,12 @@ mod whole;
 
 use emitter::Emitter;
 pub(super) use memory::{ShaderMemory, WordAccess};
+pub(crate) use number::HALF_FUNCTIONS;
 
-use super::analysis::Fragment;
+use super::analysis::{Analysis, Fragment};
 use super::diagnostic::RawDiagnostic;
 use super::edits::Output;
-use super::graph::{Action, Operation};
+use super::graph::Action;
 use super::infer::{InferredTypes, PROBE, inferred_types};
 use super::lowered::{Lowered, StorageBinding, Uniform, Writes};
 use super::program::Program;
@@ -46,7 +47,7 @@ use super::target::EntryKind;
 use super::{diagnostic, interface, validate};
 use crate::Result;
 use crate::path::SpecializationKey;
-use crate::schema::{NumberType, Scalar};
+use crate::schema::Scalar;
 
 pub(super) fn emit(program: &Program, key: &SpecializationKey) -> Result<Lowered> {
     with_text(program, key, |Emitted { emitter, output, functions, bindings, writes }| {
@@ -99,6 +100,9 @@ fn with_text<R>(
     emitter.choose_atomic_bindings();
 
     let mut support = String::from(include_str!("prelude.wgsl"));
+    if computes_with(analysis, Scalar::is_half) {
+        support += HALF_FUNCTIONS;
+    }
     if analysis.has_loops && target.loop_capping_driver.is_some() {
         let rounds = emitter.memory.uniform(Uniform::Canary);
         support += &format!("fn usm_always() -> bool {{ return {rounds} != 0u; }}\n");
@@ -133,10 +137,7 @@ fn with_text<R>(
 /// Adds the user's declarations, and then each entry point with its generated body.
 fn copy_source(program: &Program, bodies: &[String], output: &mut Output<'_>) {
     let analysis = &program.analysis;
-    let plain = &analysis.types.plain;
-    let is_f64 = |number: NumberType| number.scalar == Scalar::F64 && !plain.is_opaque(number);
-    let holds_f64 = plain.ids().any(|id| plain.element_number(id).is_some_and(is_f64));
-    if holds_f64 || analysis.ops.iter().any(moves_f64) {
+    if computes_with(analysis, |scalar| scalar == Scalar::F64) {
         output.generate("enable wgpu_f64;\n", TextRange::default(), None);
     }
     for &span in analysis.directives.iter().chain(&analysis.kept) {
@@ -165,9 +166,14 @@ fn copy_fragments(fragments: &[Fragment], origin: TextRange, output: &mut Output
     }
 }
 
-fn moves_f64(operation: &Operation) -> bool {
-    match operation.action {
-        Action::Load(number) | Action::Store(number) => number.scalar == Scalar::F64,
-        _ => false,
-    }
+/// Whether the generated code loads, stores or holds a number whose scalar passes this test.
+fn computes_with(analysis: &Analysis, test: fn(Scalar) -> bool) -> bool {
+    let plain = &analysis.types.plain;
+    let held =
+        plain.ids().filter_map(|id| plain.element_number(id)).filter(|&it| !plain.is_opaque(it));
+    let moved = analysis.ops.iter().filter_map(|operation| match operation.action {
+        Action::Load(number) | Action::Store(number) => Some(number),
+        _ => None,
+    });
+    held.chain(moved).any(|number| test(number.scalar))
 }

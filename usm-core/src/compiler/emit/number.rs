@@ -18,6 +18,9 @@ use crate::compiler::handle_target::HandleTarget;
 use crate::path::MemorySource;
 use crate::schema::{NumberType, Scalar};
 
+/// What [`decode`] and [`encode`] call for 16-bit floats.
+pub(crate) const HALF_FUNCTIONS: &str = include_str!("half.wgsl");
+
 /// The value of a scalar from its words. A narrow one is in the low bits of the first.
 fn decode(scalar: Scalar, words: &[String]) -> String {
     let low = &words[0];
@@ -27,6 +30,7 @@ fn decode(scalar: Scalar, words: &[String]) -> String {
         Scalar::U64 | Scalar::I64 | Scalar::F64 => {
             format!("bitcast<{ty}>(u64({low}) | (u64({}) << 32u))", words[1])
         }
+        _ if scalar.is_half() => format!("usm_decode_{}({low})", scalar.name()),
         _ if scalar.bytes() < 4 => {
             format!("extractBits(bitcast<{ty}>({low}), 0u, {}u)", scalar.bytes() * 8)
         }
@@ -42,6 +46,7 @@ pub(super) fn encode(scalar: Scalar, value: &str) -> Vec<String> {
         Scalar::Isize => {
             vec![format!("bitcast<u32>({value})"), format!("bitcast<u32>({value} >> 31u)")]
         }
+        _ if scalar.is_half() => vec![format!("usm_encode_{}({value})", scalar.name())],
         _ if scalar.bytes() == 8 => vec![
             format!("u32(bitcast<u64>({value}))"),
             format!("u32(bitcast<u64>({value}) >> 32u)"),

@@ -100,8 +100,11 @@ impl Emitter<'_> {
             for target in self.points_to.targets_of(position) {
                 let problem = if is_atomic && !target.place.is_atomic {
                     Some("is not atomic; mark its field `#[deep(atomic)]`")
-                } else if stores && target.place.is_fixed {
-                    Some("is a map's key or a C array's count: a kernel changes values, not shape")
+                } else if stores && target.place.is_read_only() {
+                    Some(
+                        "is a map's key or a C array's count, or holds the links of a graph: a kernel changes \
+                         values, not shape",
+                    )
                 } else if stores && renders {
                     Some(
                         "cannot be stored to: data is read-only in a source with a vertex or fragment stage",

@@ -53,6 +53,9 @@ fn encoder_body(types: &PlainTypes, id: PlainId, number: NumberType) -> String {
             types.wgsl(id),
             PlainTypes::encoder(element)
         ),
+        _ if number.scalar.is_half() => {
+            format!("return {};", decode_number(number, &encode(number.scalar, "given")))
+        }
         _ if number.bytes() < 4 => {
             format!("return extractBits(given, 0u, {}u);", 8 * number.bytes())
         }

@@ -6,13 +6,21 @@
 //! second copy that has changed in another way is an error.
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
 
 use super::Reader;
 use super::state::HostObject;
 use crate::host::erased::Erased;
 use crate::host::{DeviceDeep, PartError, PartResult};
 use crate::schema::{Location, PartLayout, TypeFlags};
+
+/// A `RefCell`, a `Mutex` or an `RwLock`. Neither call waits: each fails if the contents are in use.
+pub(crate) trait Lock {
+    type Contents: DeviceDeep;
+
+    fn read_guard(&self) -> PartResult<impl Deref<Target = Self::Contents>>;
+    fn write_guard(&self) -> PartResult<impl DerefMut<Target = Self::Contents>>;
+}
 
 fn conflict() -> Box<PartError> {
     PartError::new(
@@ -74,17 +82,14 @@ impl Reader<'_> {
         Ok(true)
     }
 
-    /// [`DeviceDeep::deep_refresh`] for a `RefCell`.
-    pub(crate) fn refresh_ref_cell<T: DeviceDeep>(
+    /// [`DeviceDeep::deep_refresh`] for a [`Lock`].
+    pub(crate) fn refresh_lock<L: Lock>(
         &mut self,
         layout: &PartLayout,
         at: Location,
-        cell: &RefCell<T>,
+        cell: &L,
     ) -> PartResult<bool> {
-        let busy = || PartError::new("the `RefCell` is borrowed, so it cannot be written");
-        let compare = |reader: &mut Self| {
-            cell.try_borrow().map_err(|_| busy())?.deep_refresh(layout, at, reader)
-        };
+        let compare = |reader: &mut Self| cell.read_guard()?.deep_refresh(layout, at, reader);
         if self.cells.only_compare {
             return compare(self);
         }
@@ -92,14 +97,12 @@ impl Reader<'_> {
             if self.comparing_cells(true, compare)? {
                 return Ok(true);
             }
-            let key = HostObject {
-                address: std::ptr::from_ref(cell).addr(),
-                type_id: typeid::of::<RefCell<T>>(),
-            };
+            let key =
+                HostObject { address: std::ptr::from_ref(cell).addr(), type_id: typeid::of::<L>() };
             if self.cells.changed.insert(key, None).is_some() {
                 return Err(conflict());
             }
         }
-        cell.try_borrow_mut().map_err(|_| busy())?.deep_update(layout, at, self).map(|()| true)
+        cell.write_guard()?.deep_update(layout, at, self).map(|()| true)
     }
 }

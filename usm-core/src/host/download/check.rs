@@ -1,6 +1,6 @@
 //! Finds what a kernel has made invalid, before a download touches the host's value.
 //!
-//! A kernel can store any bits, but a `char`, a `String`, an enum's tag and the order of a map's
+//! A kernel can store any bits, but a `char`, a `String`, a `NonZero`, an enum's tag and the order of a map's
 //! keys have rules. A write-back that found a broken one half way would leave the value half
 //! updated, so they are all checked first.
 
@@ -76,6 +76,16 @@ impl RowVisitor for ValidityChecker<'_> {
     fn scalar(&mut self, layout: &PartLayout, at: ByteOffset) -> PartResult {
         if let TypeKind::Scalar(Scalar::Char) = layout.ty.kind() {
             checked_char(self.reader.words.word(self.row.plus(at.0))?)?;
+        }
+        if let Some(rule) = layout.ty.rule() {
+            let (words, at) = (&mut self.reader.words, self.row.plus(at.0));
+            let bits = match layout.bytes {
+                1 => u8::from_le_bytes(words.scalar(at)?).into(),
+                2 => u16::from_le_bytes(words.scalar(at)?).into(),
+                4 => words.word(at)?.into(),
+                _ => u64::from_le_bytes(words.scalar(at)?),
+            };
+            rule(bits).map_err(PartError::new)?;
         }
         Ok(())
     }

@@ -17,7 +17,7 @@
 //! | `check.rs` | finds invalid data before the host's value is touched |
 //! | `read.rs` | the entry points; lists, on every core where the type allows |
 //! | `column_block.rs` | long lists of structs, a block of rows at a time |
-//! | `cells.rs` | `Cell`, `RefCell` and atomics |
+//! | `cells.rs` | cells, locks and atomics |
 //! | `pointees.rs` | what lies behind references and raw pointers |
 //! | `sharing.rs` | `Rc` and `Arc` |
 //! | `restore.rs` | a second pass, where replacing an `Rc` or `Arc` would lose something |
@@ -32,6 +32,7 @@ mod sharing;
 mod state;
 mod word_reader;
 
+pub(super) use cells::Lock;
 pub(super) use check::{checked_char, invalid_text};
 pub(super) use column_block::ColumnBlock;
 pub(crate) use read::{for_each_element, read_value, update_slice_value, update_value};

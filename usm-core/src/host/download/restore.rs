@@ -5,7 +5,7 @@
 //! it is unique: it is then updated in place, and a second pass gives it back to them.
 //!
 //! If something outside the value holds the old one, it cannot be updated. Where replacing it would
-//! lose a `skip` field or leave a `Weak` dead, the fields get it back and the write-back fails.
+//! lose a `skip` or `with` field or leave a `Weak` dead, the fields get it back and the write-back fails.
 #![allow(unsafe_code)]
 
 use super::state::{OldAndNew, Replacement, SharingState};
@@ -80,7 +80,7 @@ impl Reader<'_> {
 
     fn undo_replacements(&mut self, pass: &mut impl FnMut(&mut Self) -> PartResult) -> PartResult {
         let may_lose = |replacement: &Replacement| {
-            self.element_type(replacement.rows).reaches(TypeFlags::SKIPS)
+            self.element_type(replacement.rows).reaches(TypeFlags::SKIPS | TypeFlags::UNCLONED)
                 || replacement.pointers.is_new_unowned()
         };
         if !self.sharing.replaced.iter().any(may_lose) {
@@ -131,6 +131,8 @@ impl Reader<'_> {
     fn loss_error(&self, replacement: &Replacement) -> Option<Error> {
         let loss = if self.element_type(replacement.rows).owns(TypeFlags::SKIPS) {
             "a copy would lose its `skip` fields"
+        } else if self.element_type(replacement.rows).owns(TypeFlags::UNCLONED) {
+            "a copy would lose whatever the conversions of its `with` fields leave out"
         } else if replacement.pointers.is_new_unowned() {
             "the `Weak` links to it would die with a copy"
         } else {

@@ -19,7 +19,7 @@ use crate::units::{ByteOffset, RowIndex, WordAddress};
 
 /// The state of one thread that reads a value.
 pub struct Reader<'a> {
-    pub(super) source: RowSource<'a>,
+    pub(crate) source: RowSource<'a>,
     pub(crate) words: WordReader<'a>,
     pub(super) sharing: SharingState,
     pub(super) pointees: PointeeQueue,
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn single_row(&self, segment: SegmentId, first: RowIndex) -> ListRows {
+    pub(crate) fn single_row(&self, segment: SegmentId, first: RowIndex) -> ListRows {
         let segment = &self.source.tables.plan.segments[segment];
         let region = &self.source.tables.regions[segment.table];
         ListRows {

@@ -24,11 +24,13 @@ pub(crate) struct RowSource<'a> {
     /// Set for a write-back that must fail if it cannot deliver a kernel's store. For each segment:
     /// whether it, or one that it leads to, may have been written.
     pub written: Option<&'a PerSegment<bool>>,
+    /// Whether to leave as it is a field that only goes up and has changed, since that has been reported.
+    pub drops_lost_stores: bool,
 }
 
 impl<'a> RowSource<'a> {
     pub fn new(tables: &'a Tables, pages: &'a dyn Pages, may_be_invalid: bool) -> Self {
-        Self { tables, pages, may_be_invalid, written: None }
+        Self { tables, pages, may_be_invalid, written: None, drops_lost_stores: false }
     }
 }
 

@@ -1,12 +1,14 @@
 //! The atomics of std, and the types that may be marked `atomic`.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::num::Wrapping;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 
 use super::wrapper::laid_out_as;
-use super::{RawArray, Via};
+use super::{Convert, RawArray, Via, With};
 use crate::Sealed;
 use crate::host::probe::NoFields;
 use crate::host::{DeviceDeep, PartResult, Reader, Writer};
@@ -54,7 +56,25 @@ may_be_atomic! {
     [T: Atomic] RawArray<*const T>;
     [T: Atomic] RawArray<*mut T>;
     [F, U: Atomic] Via<F, U>;
+    [F: Send + Sync, C: Convert<F, Seen: Atomic>] With<F, C>;
+    [T: Atomic] Wrapping<T>;
+    [T: Atomic + Clone] Cow<'_, [T]>;
 }
+
+#[cfg(feature = "nalgebra")]
+may_be_atomic! {
+    [T: Atomic, R, C, S] nalgebra::Matrix<T, R, C, S>;
+    [T: Atomic + nalgebra::Scalar, const N: usize] nalgebra::Point<T, N>;
+}
+
+#[cfg(feature = "ndarray")]
+may_be_atomic!([T: Atomic, D] ndarray::Array<T, D>;);
+
+#[cfg(feature = "num-complex")]
+may_be_atomic!([T: Atomic] num_complex::Complex<T>;);
+
+#[cfg(feature = "smallvec")]
+may_be_atomic!([A: smallvec::Array<Item: Atomic>] smallvec::SmallVec<A>;);
 
 macro_rules! atomics {
     ($($atomic:ident: $number:ident),*) => {$(

@@ -1,78 +1,71 @@
-//! `HashMap` and `BTreeMap`: a list of ascending keys beside a list of values.
+//! Maps and sets: a list of ascending keys, beside a list of values if there are any.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::rc::Rc;
-use std::sync::Arc;
 
 use super::inline::Inline;
-use crate::Sealed;
+use super::key::SortedKey;
 use crate::host::download::ListRows;
 use crate::host::probe::NoFields;
 use crate::host::record::describe_record;
 use crate::host::stack::with_room_for;
 use crate::host::{Counter, DeviceDeep, PartResult, Reader, Writer};
-use crate::schema::{Field, Location, PartLayout, RecordKind, Registry, TypeFlags, TypeInfo};
+use crate::schema::{Field, Location, PartLayout, RecordKind, Registry, Ty, TypeFlags, TypeInfo};
 
 const KEYS: usize = 0;
 const VALUES: usize = 1;
 
-/// A type that the keys of a map may have: an integer or a string. Kernels search for it in the
-/// order of its `Ord`. Name it in the bounds of generic code; only usm implements it.
-#[diagnostic::on_unimplemented(
-    message = "a map with keys of type `{Self}` cannot travel to the device",
-    label = "keys must be integers or strings",
-    note = "send the entries as a `Vec` of pairs, or mark the field `#[deep(via = U)]`"
-)]
-pub trait Key: DeviceDeep<Seen = Self> + Ord + Hash {
-    #[doc(hidden)]
-    const SEALED: Sealed;
-}
-
-macro_rules! keys {
-    ($($key:ty),*) => {$(
-        impl Key for $key {
-            const SEALED: Sealed = Sealed;
-        }
-    )*};
-}
-
-keys!(
-    u8,
-    i8,
-    u16,
-    i16,
-    u32,
-    i32,
-    u64,
-    i64,
-    usize,
-    isize,
-    String,
-    Box<str>,
-    Rc<str>,
-    Arc<str>,
-    &str
-);
-
 /// A map as it is uploaded: its keys in ascending order, and its values in the same order.
-type MapLists<'a, K, V> = (Vec<Inline<'a, K>>, Vec<Inline<'a, V>>);
+pub(super) type MapLists<'a, K, V> = (Vec<Inline<'a, K>>, Vec<Inline<'a, V>>);
+pub(super) type SetLists<'a, K> = (Vec<Inline<'a, K>>,);
 
-fn describe<K: Key, V: DeviceDeep>(registry: &mut Registry) -> TypeInfo {
-    let keys = Field { fixed: true, ..Field::new("keys", <Vec<K>>::deep_type(registry)) };
-    let values = Field::new("values", <Vec<V>>::deep_type(registry));
-    let arguments = vec![Ok(K::deep_type(registry)), Ok(V::deep_type(registry))];
-    describe_record(RecordKind::Map, "Map", arguments, vec![keys, values]).with(TypeFlags::RESHAPED)
+pub(super) fn describe_set<K: SortedKey>(registry: &mut Registry) -> TypeInfo {
+    describe::<K>("Set", None, registry)
 }
 
-fn ascending<'a, K: Ord + 'a, V>(entries: impl Iterator<Item = (&'a K, V)>) -> Vec<(&'a K, V)> {
+pub(super) fn describe_map<K: SortedKey, V: DeviceDeep>(registry: &mut Registry) -> TypeInfo {
+    let values = (V::deep_type(registry), <Vec<V>>::deep_type(registry));
+    describe::<K>("Map", Some(values), registry)
+}
+
+/// `values` is the type of one value, and that of their list.
+fn describe<K: SortedKey>(
+    name: &'static str,
+    values: Option<(Ty, Ty)>,
+    registry: &mut Registry,
+) -> TypeInfo {
+    let mut fields =
+        vec![Field { fixed: true, ..Field::new("keys", <Vec<K>>::deep_type(registry)) }];
+    let mut arguments = vec![Ok(K::deep_type(registry))];
+    if let Some((value, list)) = values {
+        fields.push(Field::new("values", list));
+        arguments.push(Ok(value));
+    }
+    describe_record(RecordKind::Map, name, arguments, fields)
+        .with(TypeFlags::RESHAPED | TypeFlags::REBUILT)
+}
+
+/// Notes a hasher, which the schema cannot look into.
+pub(super) fn with_hasher<S>(info: TypeInfo) -> TypeInfo {
+    info.with_hidden::<S>(typeid::of::<S>() != typeid::of::<RandomState>())
+}
+
+pub(super) fn ascending<'a, K: SortedKey + 'a, V>(
+    entries: impl Iterator<Item = (&'a K, V)>,
+) -> Vec<(&'a K, V)> {
     let mut entries: Vec<_> = entries.collect();
-    entries.sort_unstable_by_key(|entry| entry.0);
+    entries.sort_unstable_by(|one, other| one.0.deep_order(other.0));
     entries
 }
 
-fn lists<'a, K: Key, V>(entries: impl Iterator<Item = (&'a K, &'a V)>) -> MapLists<'a, K, V> {
+fn map_lists<'a, K: SortedKey, V>(
+    entries: impl Iterator<Item = (&'a K, &'a V)>,
+) -> MapLists<'a, K, V> {
     ascending(entries).into_iter().map(|(key, value)| (Inline(key), Inline(value))).unzip()
+}
+
+fn set_lists<'a, K: SortedKey>(keys: impl Iterator<Item = &'a K>) -> SetLists<'a, K> {
+    (ascending(keys.map(|key| (key, ()))).into_iter().map(|(key, ())| Inline(key)).collect(),)
 }
 
 /// Runs `pass` on the rows of the keys or of the values.
@@ -87,8 +80,29 @@ fn in_list<R>(
     pass(rows, reader).map_err(|error| error.in_field(layout, list))
 }
 
+pub(super) fn read_keys<K: SortedKey>(
+    layout: &PartLayout,
+    at: Location,
+    reader: &mut Reader<'_>,
+) -> PartResult<Vec<K>> {
+    in_list(layout, at, KEYS, reader, |rows, reader| reader.read_vec(rows))
+}
+
+/// Refreshes the values if the keys are those of the device, and returns whether all is the same.
+pub(super) fn refresh_map<K: SortedKey, V: DeviceDeep>(
+    (keys, values): &MapLists<'_, K, V>,
+    layout: &PartLayout,
+    at: Location,
+    reader: &mut Reader<'_>,
+) -> PartResult<bool> {
+    Ok(in_list(layout, at, KEYS, reader, |rows, reader| reader.refresh_all(rows, keys.iter()))?
+        && in_list(layout, at, VALUES, reader, |rows, reader| {
+            reader.refresh_all(rows, values.iter())
+        })?)
+}
+
 /// Updates the values if the keys are those of the device, and returns whether they are.
-fn update_values<'a, K: Key + 'a, V: DeviceDeep + 'a>(
+pub(super) fn update_values<'a, K: SortedKey + 'a, V: DeviceDeep + 'a>(
     entries: impl Iterator<Item = (&'a K, &'a mut V)>,
     layout: &PartLayout,
     at: Location,
@@ -106,13 +120,13 @@ fn update_values<'a, K: Key + 'a, V: DeviceDeep + 'a>(
 
 /// Builds a map with the device's keys. Where `old` has a value for a key, that is updated and
 /// reused.
-fn rebuild<K: Key, V: DeviceDeep, M: FromIterator<(K, V)>>(
+pub(super) fn rebuild<K: SortedKey, V: DeviceDeep, M: FromIterator<(K, V)>>(
     mut old: impl FnMut(&K) -> Option<V>,
     layout: &PartLayout,
     at: Location,
     reader: &mut Reader<'_>,
 ) -> PartResult<M> {
-    let keys: Vec<K> = in_list(layout, at, KEYS, reader, |rows, reader| reader.read_vec(rows))?;
+    let keys = read_keys(layout, at, reader)?;
     in_list(layout, at, VALUES, reader, |rows, reader| {
         let entry = |(index, key): (usize, K)| {
             let value = reader.descend(|reader| match old(&key) {
@@ -128,54 +142,49 @@ fn rebuild<K: Key, V: DeviceDeep, M: FromIterator<(K, V)>>(
     })
 }
 
-macro_rules! map {
-    ($map:ty $(, $hasher:ident)?) => {
+/// The upload passes of a type that goes up as the temporary `$lists`, which `$make` makes of it.
+macro_rules! upload_as_lists {
+    ($lists:ty, $make:expr) => {
+        type Seen = Self;
+        type Fields = NoFields<Self>;
+        const COUNTED: bool = true;
+
+        fn deep_count(&self, layout: &PartLayout, counter: &mut Counter<'_>) -> PartResult {
+            counter.keep_temporary($make(self.iter()), |lists: &$lists, counter| {
+                lists.deep_count(layout, counter)
+            })
+        }
+
+        fn deep_write(
+            &self,
+            layout: &PartLayout,
+            at: usize,
+            writer: &mut Writer<'_>,
+        ) -> PartResult {
+            writer.next_temporary(|lists: &$lists, writer| lists.deep_write(layout, at, writer))
+        }
+    };
+}
+#[cfg(feature = "indexmap")]
+pub(super) use upload_as_lists;
+
+macro_rules! map_and_set {
+    ($map:ident, $set:ident, [$($bounds:tt)*] $(, $hasher:ident)?) => {
         // SAFETY: the counter keeps the lists, and a hasher may be used on any thread.
-        unsafe impl<K: Key, V: DeviceDeep $(, $hasher: BuildHasher + Default + Send + Sync)?>
-            DeviceDeep for $map
+        unsafe impl<K: SortedKey + $($bounds)*, V: DeviceDeep $(, $hasher: BuildHasher + Default + Send + Sync)?>
+            DeviceDeep for $map<K, V $(, $hasher)?>
         {
-            type Seen = Self;
-            type Fields = NoFields<Self>;
-            const COUNTED: bool = true;
+            upload_as_lists!(MapLists<'_, K, V>, map_lists);
 
             fn deep_describe(registry: &mut Registry) -> TypeInfo {
-                let info = describe::<K, V>(registry);
-                $(let is_default = typeid::of::<$hasher>() == typeid::of::<RandomState>();
-                let info = info.with_hidden::<$hasher>(!is_default);)?
-                info
+                $(with_hasher::<$hasher>)?(describe_map::<K, V>(registry))
             }
 
-            fn deep_count(&self, layout: &PartLayout, counter: &mut Counter<'_>) -> PartResult {
-                counter.keep_temporary(lists(self.iter()), |lists, counter| {
-                    lists.deep_count(layout, counter)
-                })
-            }
-
-            fn deep_write(
-                &self,
-                layout: &PartLayout,
-                at: usize,
-                writer: &mut Writer<'_>,
-            ) -> PartResult {
-                writer.next_temporary(|lists: &MapLists<'_, K, V>, writer| {
-                    lists.deep_write(layout, at, writer)
-                })
-            }
-
-            fn deep_read(
-                layout: &PartLayout,
-                at: Location,
-                reader: &mut Reader<'_>,
-            ) -> PartResult<Self> {
+            fn deep_read(layout: &PartLayout, at: Location, reader: &mut Reader<'_>) -> PartResult<Self> {
                 rebuild(|_| None, layout, at, reader)
             }
 
-            fn deep_update(
-                &mut self,
-                layout: &PartLayout,
-                at: Location,
-                reader: &mut Reader<'_>,
-            ) -> PartResult {
+            fn deep_update(&mut self, layout: &PartLayout, at: Location, reader: &mut Reader<'_>) -> PartResult {
                 if !update_values(self.iter_mut(), layout, at, reader)? {
                     reader.check_can_reshape(layout)?;
                     *self = rebuild(|key| self.remove(key), layout, at, reader)?;
@@ -183,26 +192,39 @@ macro_rules! map {
                 Ok(())
             }
 
-            fn deep_refresh(
-                &self,
-                layout: &PartLayout,
-                at: Location,
-                reader: &mut Reader<'_>,
-            ) -> PartResult<bool> {
-                let (keys, values) = lists(self.iter());
-                let same_keys = in_list(layout, at, KEYS, reader, |rows, reader| {
-                    reader.refresh_all(rows, keys.iter())
-                })?;
-                if !same_keys {
-                    return Ok(false);
+            fn deep_refresh(&self, layout: &PartLayout, at: Location, reader: &mut Reader<'_>) -> PartResult<bool> {
+                refresh_map(&map_lists(self.iter()), layout, at, reader)
+            }
+        }
+
+        // SAFETY: as for the map.
+        unsafe impl<K: SortedKey + $($bounds)* $(, $hasher: BuildHasher + Default + Send + Sync)?>
+            DeviceDeep for $set<K $(, $hasher)?>
+        {
+            upload_as_lists!(SetLists<'_, K>, set_lists);
+
+            fn deep_describe(registry: &mut Registry) -> TypeInfo {
+                $(with_hasher::<$hasher>)?(describe_set::<K>(registry))
+            }
+
+            fn deep_read(layout: &PartLayout, at: Location, reader: &mut Reader<'_>) -> PartResult<Self> {
+                read_keys(layout, at, reader).map(Self::from_iter)
+            }
+
+            fn deep_update(&mut self, layout: &PartLayout, at: Location, reader: &mut Reader<'_>) -> PartResult {
+                if !self.deep_refresh(layout, at, reader)? {
+                    reader.check_can_reshape(layout)?;
+                    *self = Self::deep_read(layout, at, reader)?;
                 }
-                in_list(layout, at, VALUES, reader, |rows, reader| {
-                    reader.refresh_all(rows, values.iter())
-                })
+                Ok(())
+            }
+
+            fn deep_refresh(&self, layout: &PartLayout, at: Location, reader: &mut Reader<'_>) -> PartResult<bool> {
+                set_lists(self.iter()).deep_refresh(layout, at, reader)
             }
         }
     };
 }
 
-map!(BTreeMap<K, V>);
-map!(HashMap<K, V, S>, S);
+map_and_set!(BTreeMap, BTreeSet, [Ord]);
+map_and_set!(HashMap, HashSet, [Hash + Eq], S);

@@ -1,11 +1,14 @@
-//! The `DeviceDeep` impls of Rust's own types, one file for each family.
+//! The `DeviceDeep` impls of Rust's own types, one file for each family, and in `foreign` those of other crates.
 //!
 //! The device knows only scalars, arrays, lists, links and records, so every type here is described
 //! as one of those. To support another, find the nearest:
 //!
 //! | The type is | Such as | Follow |
 //! |---|---|---|
-//! | a wrapper, or another name for simple data | `Cell<T>`, `glam::Vec3` | `cell.rs`, `glam.rs` |
+//! | another name for simple data | `Duration`, `glam::Vec3` | `stored_as!` in `wrapper.rs` |
+//! | a struct whose fields are public | `Range<T>` | `derive_struct!` in `records.rs` |
+//! | a wrapper | `Cell<T>`, `Cow<T>` | `cell.rs`, `cow.rs` |
+//! | an array of several axes | `ndarray::Array2<T>` | `grid.rs` |
 //! | a pointer to adjacent elements | `Vec<T>`, `Arc<str>` | `list.rs`, `pointer.rs` |
 //! | a collection whose elements are scattered | `BTreeMap<K, V>`, `VecDeque<T>` | `map.rs`, `list.rs` |
 //!
@@ -16,7 +19,7 @@
 //! - As a list, like `VecDeque`, if kernels and views may index it and store to its elements. It then
 //!   implements `probe::List`.
 //! - As a record that holds a list with `Field::fixed`, like a map's keys, if stores would break its
-//!   order. It then has the flag `RESHAPED`, and a search in kernels needs what `RecordKind::Map` gets.
+//!   order. It then has the flags `RESHAPED` and `REBUILT`, and a search in kernels needs what `RecordKind::Map` gets.
 //!
 //! `api/write.rs` lists the types that `fill` takes, and `atomic.rs` those that `#[deep(atomic)]` does.
 //!
@@ -28,14 +31,20 @@
 mod array;
 mod atomic;
 mod cell;
-#[cfg(feature = "glam")]
-mod glam;
+mod convert;
+mod cow;
+mod foreign;
+#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+mod grid;
 mod inline;
+mod key;
 mod list;
 mod map;
+mod number;
 mod option;
 mod pointer;
 mod raw;
+mod records;
 mod scalar;
 mod shared;
 mod text;
@@ -44,6 +53,7 @@ mod via;
 mod wrapper;
 
 pub use atomic::{Atomic, atomic};
-pub use map::Key;
+pub use convert::{Convert, With};
+pub use key::{Key, PlainKey};
 pub use raw::{RawArray, RawLink};
 pub use via::Via;

@@ -1,7 +1,9 @@
 //! Tuples, and `PhantomData`, which is laid out as the empty one.
 
+use std::cmp::Ordering;
 use std::marker::PhantomData;
 
+use super::key::PlainKey;
 use super::wrapper::laid_out_as;
 use crate::host::probe::{NoFields, Probe};
 use crate::host::record::{Fields, Record, Visit, VisitMut, describe_struct};
@@ -53,6 +55,15 @@ macro_rules! tuple {
             }
 
             crate::__record_passes!();
+        }
+
+        #[allow(unused_variables, reason = "the empty tuple has no fields")]
+        #[diagnostic::do_not_recommend]
+        impl<$($T: PlainKey),*> PlainKey for ($($T,)*) {
+            #[inline]
+            fn deep_compare(&self, other: &Self) -> Ordering {
+                Ordering::Equal $(.then_with(|| self.$n.deep_compare(&other.$n)))*
+            }
         }
     };
 }

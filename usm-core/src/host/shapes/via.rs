@@ -7,7 +7,7 @@ use bytemuck::TransparentWrapper;
 use super::wrapper::laid_out_as;
 use crate::host::probe::NoFields;
 use crate::host::stack::with_room_for;
-use crate::host::{Counter, DeviceDeep, PartResult, Reader, Writer, describe};
+use crate::host::{Counter, DeviceDeep, PartResult, Reader, Writer};
 use crate::schema::{Location, PartLayout, Registry, TypeFlags, TypeInfo};
 
 /// A field of type `F` with `#[deep(via = U)]`.
@@ -96,17 +96,27 @@ impl<F: Clone + Into<U>, U: DeviceDeep> Via<F, U> {
         at: Location,
         reader: &mut Reader<'_>,
     ) -> PartResult<bool> {
-        // Comparing writes to shared cells and through raw pointers. In a converted copy those
-        // writes would be lost, so such a field always counts as changed.
-        let ty = describe::<U>();
-        if ty.reaches(TypeFlags::RAW)
-            || ty.reaches(TypeFlags::MUTABLE) && ty.reaches(TypeFlags::SHARED)
-        {
-            return Ok(false);
-        }
-        with_room_for::<(F, U), _>(|| {
-            let copy: U = self.0.clone().into();
-            reader.comparing_cells(true, |reader| copy.deep_refresh(layout, at, reader))
+        with_room_for::<F, _>(|| {
+            converts_to_stored::<U>(|| self.0.clone().into(), layout, at, reader)
         })
     }
+}
+
+/// Whether the result of `convert` equals the device's value.
+pub(super) fn converts_to_stored<U: DeviceDeep>(
+    convert: impl FnOnce() -> U,
+    layout: &PartLayout,
+    at: Location,
+    reader: &mut Reader<'_>,
+) -> PartResult<bool> {
+    // Comparing writes to shared cells and through raw pointers. In a converted copy those
+    // writes would be lost, so such a field always counts as changed.
+    let ty = layout.ty;
+    if ty.reaches(TypeFlags::RAW) || ty.reaches(TypeFlags::MUTABLE) && ty.reaches(TypeFlags::SHARED)
+    {
+        return Ok(false);
+    }
+    with_room_for::<U, _>(|| {
+        reader.comparing_cells(true, |reader| convert().deep_refresh(layout, at, reader))
+    })
 }

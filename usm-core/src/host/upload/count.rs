@@ -16,9 +16,8 @@
 
 use super::state::{
     Counter, ErasedSlice, Job, JobContext, JobId, MAX_UNALIGNED_LEN, ReservedRange, RowPlacement,
-    SharedArray, SharedListKey,
+    SharedArray, SharedListKey, Temporaries, alignment,
 };
-use crate::host::erased::Erased;
 use crate::host::prefetch::prefetch_beyond;
 use crate::host::{DeviceDeep, PartResult};
 use crate::schema::{PartLayout, PerSegment, Plan, SegmentId};
@@ -88,14 +87,20 @@ impl Counter<'_> {
             id,
             max_bytes: job.max_bytes,
             job,
+            temporaries: Temporaries::default(),
             new_jobs: Vec::new(),
             bytes: 0,
             depth: 0,
         };
         // SAFETY: `CountedValue` borrows the value, and owns the temporaries that were made from
         // it.
-        unsafe { (items.count)(items, layout, &mut counter) }?;
-        let Counter { new_jobs, reserved, .. } = counter;
+        let counted = unsafe { (items.count)(items, layout, &mut counter) };
+        let Counter { new_jobs, reserved, temporaries, .. } = counter;
+        // Even after an error, since the other jobs' maps may hold their addresses.
+        if !temporaries.0.0.is_empty() {
+            context.temporaries.lock().0.push(temporaries);
+        }
+        counted?;
         job.reserved = reserved;
         job.holes.sort_by_key(|hole| (hole.segment, hole.rows.start));
         Ok(new_jobs)
@@ -118,7 +123,7 @@ impl Counter<'_> {
     /// The short list of simple elements is handled inline.
     #[inline(always)]
     pub(crate) fn list<T: DeviceDeep>(&mut self, layout: &PartLayout, items: &[T]) -> PartResult {
-        let row = || &self.segments[layout.segment].layout;
+        let row = || self.row_layout(layout);
         let row_bytes = if T::PLAIN { size_of::<T>() as u64 } else { row().bytes.into() };
         let bytes = (items.len() as u64).saturating_mul(row_bytes);
         if T::COUNTED
@@ -136,7 +141,7 @@ impl Counter<'_> {
     /// Counts the one element behind a link. The node of a tree is handled inline.
     #[inline(always)]
     pub(crate) fn link<T: DeviceDeep>(&mut self, layout: &PartLayout, item: &T) -> PartResult {
-        let row = &self.segments[layout.segment].layout;
+        let row = self.row_layout(layout);
         if !T::COUNTED
             || layout.shared
             || self.bytes > self.max_bytes
@@ -152,6 +157,28 @@ impl Counter<'_> {
         item.deep_count(row, self)?;
         self.depth -= 1;
         Ok(())
+    }
+
+    /// Counts a list whose headers the caller will write, and says where its rows go.
+    #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+    pub(crate) fn placed_list<T: DeviceDeep>(
+        &mut self,
+        layout: &PartLayout,
+        items: &[T],
+    ) -> PartResult<super::PlacedList> {
+        let (segment, row) = (layout.segment, self.row_layout(layout));
+        let offset = self.reserved[segment].next_multiple_of(alignment(row, items.len()).into());
+        self.list(layout, items)?;
+        let key = SharedListKey::new(layout, items);
+        let shared = layout.shared.then(|| self.context.shard(key).lock().get(&key).copied());
+        let placement = shared.flatten().unwrap_or(RowPlacement::Reserved { job: self.id, offset });
+        Ok(super::PlacedList { segment, placement })
+    }
+
+    /// The layout of the rows that a list or link leads to.
+    #[inline(always)]
+    pub(crate) fn row_layout(&self, layout: &PartLayout) -> &'static PartLayout {
+        &self.segments[layout.segment].layout
     }
 
     /// Counts the pointee of a raw link, or the array that it points into.
@@ -170,8 +197,7 @@ impl Counter<'_> {
         items: &[T],
     ) -> PartResult {
         let segment = layout.segment;
-        let align =
-            if !row.bytes.is_multiple_of(4) && items.len() > MAX_UNALIGNED_LEN { 4 } else { 1 };
+        let align = u64::from(alignment(row, items.len()));
         let round_up = |rows: u64| rows.saturating_add(align - 1) & !(align - 1);
         let start = round_up(self.reserved[segment]);
         if items.is_empty() || layout.shared && !self.claim(layout, items, start) {
@@ -301,35 +327,5 @@ impl Counter<'_> {
             let (items, placement) = (ErasedSlice::new(chunk), placement(at as u64));
             self.new_jobs.push(Job::new(items, first_index + at, segment, placement, max_bytes));
         }
-    }
-
-    /// Counts a value that is uploaded in place of another, such as a `Cell`'s copy or a `via`
-    /// field's conversion. It is made now only if it has links; otherwise `Writer::substitute`
-    /// makes it.
-    pub(crate) fn substitute<V: DeviceDeep>(
-        &mut self,
-        layout: &PartLayout,
-        make: impl FnOnce() -> V,
-    ) -> PartResult {
-        if !V::COUNTED {
-            return Ok(());
-        }
-        self.keep_temporary(make(), |value, counter| value.deep_count(layout, counter))
-    }
-
-    /// Keeps `value` alive until the upload ends, since jobs may point into it. `count` gets it
-    /// now, and the matching call of `Writer::next_temporary` later.
-    pub(crate) fn keep_temporary<V>(
-        &mut self,
-        value: V,
-        count: impl FnOnce(&V, &mut Self) -> PartResult,
-    ) -> PartResult {
-        // SAFETY: it borrows from the value that is being uploaded, or from an earlier temporary.
-        let value = unsafe { Erased::new(value) };
-        let reference = value.as_erased_ref();
-        self.context.temporaries.lock().push(value);
-        self.job.temporaries.push(reference);
-        // SAFETY: `context` now owns it, and it has just the type that it came with.
-        unsafe { reference.get() }.map_or(Ok(()), |value| count(value, self))
     }
 }

@@ -12,15 +12,18 @@
 //! write    (0, 2) (2, 1)   1 2 3                        (3, 3)   4 5 6
 //! ```
 //!
-//! `count.rs`, `place.rs` and `write.rs` are the three steps, and `state.rs` holds their data. The
-//! two passes must walk a value in the same order and make the same decisions. Where they do not,
+//! `count.rs`, `place.rs` and `write.rs` are the three steps, `state.rs` holds their data, and
+//! `temporary.rs` what they make on the way. The two passes must walk a value in the same order and make the same decisions. Where they do not,
 //! as when a cell changes between them, the write fails.
 
 mod count;
 mod place;
 mod state;
+mod temporary;
 mod write;
 
 pub(crate) use state::CountedValue;
+#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+pub(crate) use state::PlacedList;
 pub use state::{Counter, Writer};
 pub(crate) use write::{Scratch, plain_bytes};

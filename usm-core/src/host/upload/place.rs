@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::count::FIRST_JOB_BYTES;
 use super::state::{
     CountedValue, Counter, ErasedSlice, Job, JobContext, JobId, ReservedRange, RootPointee,
-    RowPlacement, RowRun, SharedArray,
+    RowPlacement, RowRun,
 };
 use crate::Result;
 use crate::host::DeviceDeep;
@@ -39,7 +39,7 @@ impl<'a> CountedValue<'a> {
         shared: Option<Ty>,
     ) -> Result<Self> {
         let root_table = shared.and_then(|ty| plan.table_of(ty));
-        let mut counted = Self::count_jobs(plan, value, root_table, Vec::new())?;
+        let mut counted = Self::count_jobs(plan, value, root_table, JobContext::default())?;
         // A raw link may point into an array that the walk meets only later. So where there are
         // both, count again with the arrays known.
         let mut arrays = std::mem::take(counted.context.found_arrays.get_mut());
@@ -47,7 +47,10 @@ impl<'a> CountedValue<'a> {
             |ty: &Ty| ty.is(TypeFlags::RAW) && ty.parts()[0].parts()[0].is(TypeFlags::BORROWED);
         if !arrays.is_empty() && plan.root.reachable().iter().any(is_raw_link) {
             arrays.sort_by_key(|array| (array.segment, array.items.start.addr(), array.items.len));
-            let mut again = Self::count_jobs(plan, value, root_table, arrays)?;
+            let mut context = JobContext::default();
+            context.known_arrays = arrays;
+            std::mem::swap(&mut context.locked, &mut counted.context.locked);
+            let mut again = Self::count_jobs(plan, value, root_table, context)?;
             again.context.take_temporaries(&mut counted.context);
             counted = again;
         }
@@ -59,11 +62,9 @@ impl<'a> CountedValue<'a> {
         plan: &'static Plan,
         value: &'a T,
         root_table: Option<TableId>,
-        known_arrays: Vec<SharedArray>,
+        mut context: JobContext,
     ) -> Result<Self> {
         let root = ErasedSlice::new(std::slice::from_ref(value));
-        let mut context = JobContext::default();
-        context.known_arrays = known_arrays;
         context.root = root_table.map(|table| RootPointee { address: root.start.addr(), table });
         let mut jobs =
             vec![Job::new(root, 0, SegmentId::ROOT, RowPlacement::Root, FIRST_JOB_BYTES)];

@@ -12,16 +12,25 @@ use std::ops::Range;
 
 use index_vec::{IndexSlice, IndexVec, define_index_type};
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::host::PartResult;
-use crate::host::erased::{Erased, ErasedRef};
-use crate::schema::{PartLayout, PerSegment, PerTable, Plan, Segment, SegmentId, TableId};
+use crate::host::erased::{DropStack, Erased, ErasedRef};
+use crate::schema::{
+    PartLayout, PerSegment, PerTable, Plan, Segment, SegmentId, TableId, TypeFlags,
+};
 use crate::units::RowIndex;
 
 /// A list of narrow rows that is longer than this starts and ends on a whole word, so that it can
 /// be divided between jobs, which may not share a word.
 pub(super) const MAX_UNALIGNED_LEN: usize = 1024;
+
+/// The multiple of rows on which a list of this many starts and ends.
+#[inline]
+pub(super) fn alignment(row: &PartLayout, len: usize) -> u32 {
+    if !row.bytes.is_multiple_of(4) && len > MAX_UNALIGNED_LEN { 4 } else { 1 }
+}
 
 define_index_type! {
     /// A job of a [`CountedValue`].
@@ -52,8 +61,28 @@ pub(crate) struct CountedValue<'a> {
 /// Its temporaries borrow from the value in ways that the borrow checker cannot see. Having a
 /// `Drop` makes it require that the value outlives them.
 impl Drop for CountedValue<'_> {
-    fn drop(&mut self) {}
+    fn drop(&mut self) {
+        // A conversion may have made a temporary for each of millions of elements. Only the guards of cells and
+        // locks, which are `LOCAL`, use what they borrow when they are dropped.
+        let batches = &mut self.context.temporaries.get_mut().0;
+        let is_local = self.plan.root.reaches(TypeFlags::LOCAL | TypeFlags::MADE_LOCALLY);
+        if !is_local
+            && batches.iter().map(|batch| batch.0.0.len()).sum::<usize>() > MANY_TEMPORARIES
+        {
+            batches.par_drain(..).with_max_len(1).for_each(drop);
+        }
+    }
 }
+
+/// More than this are dropped on every core.
+const MANY_TEMPORARIES: usize = 10_000;
+
+/// The values that the count of one job has made.
+#[derive(Default)]
+pub(super) struct Temporaries(pub DropStack<Erased>);
+
+// SAFETY: as for `Job`.
+unsafe impl Send for Temporaries {}
 
 /// A run of elements of one list, with all that they link to, which one thread counts and writes.
 pub(super) struct Job {
@@ -123,6 +152,14 @@ pub(super) enum RowPlacement {
     SameList { job: JobId, offset: u64 },
 }
 
+/// A list that has been counted, for a later pass to find its rows by.
+#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+#[derive(Clone, Copy)]
+pub(crate) struct PlacedList {
+    pub(super) segment: SegmentId,
+    pub(super) placement: RowPlacement,
+}
+
 /// A slice whose element type is known only to its functions, so that jobs of any type fit one
 /// list.
 #[derive(Clone, Copy)]
@@ -190,8 +227,10 @@ pub(super) struct JobContext {
     pub found_arrays: Mutex<Vec<SharedArray>>,
     /// `None` if no link can lead back to the root.
     pub root: Option<RootPointee>,
-    /// Owns the temporaries of every job, in the order in which they were made.
-    pub temporaries: Mutex<Vec<Erased>>,
+    /// Owns the temporaries of every job, each after those of the job that it was split off from.
+    pub temporaries: Mutex<DropStack<Temporaries>>,
+    /// The contents of each lock whose guard is among those, by the lock's address and type.
+    pub locked: Mutex<FxHashMap<(usize, TypeId), *const ()>>,
 }
 
 // SAFETY: as for `Job`; a value that may not be dropped on any thread is `LOCAL`.
@@ -206,7 +245,7 @@ impl JobContext {
 
     /// Takes over the temporaries of an earlier count, since `known_arrays` may point into them.
     pub fn take_temporaries(&mut self, earlier: &mut Self) {
-        self.temporaries.get_mut().splice(..0, earlier.temporaries.get_mut().drain(..));
+        self.temporaries.get_mut().0.splice(..0, earlier.temporaries.get_mut().0.drain(..));
     }
 
     /// The known array that `item` is an element of, and its index there; or else `item` alone.
@@ -229,13 +268,6 @@ impl JobContext {
     }
 }
 
-impl Drop for JobContext {
-    fn drop(&mut self) {
-        // Newest first, since a temporary may borrow from an earlier one.
-        while self.temporaries.get_mut().pop().is_some() {}
-    }
-}
-
 /// The state of the first pass over one job.
 pub struct Counter<'a> {
     pub(super) segments: &'static IndexSlice<SegmentId, [Segment]>,
@@ -244,6 +276,8 @@ pub struct Counter<'a> {
     pub(super) context: &'a JobContext,
     pub(super) id: JobId,
     pub(super) job: &'a mut Job,
+    /// The context gets them at the end, so that threads do not wait for its lock.
+    pub(super) temporaries: Temporaries,
     /// The jobs that have been split off from this one.
     pub(super) new_jobs: Vec<Job>,
     /// The size of the rows that this job will write itself.

@@ -12,7 +12,7 @@
 
 use super::state::{
     CountedValue, JobId, MAX_UNALIGNED_LEN, RowPlacement, RowRun, SegmentCursor, SharedListKey,
-    Writer,
+    Writer, alignment,
 };
 use crate::Result;
 use crate::host::prefetch::{PREFETCH_DISTANCE, prefetch_beyond};
@@ -134,8 +134,13 @@ impl Writer<'_> {
         items: &[T],
     ) -> PartResult {
         let first = self.rows(layout, items)?;
-        self.put(at, (u64::from(first.0) | (items.len() as u64) << 32).to_le_bytes());
+        self.put_header(at, first, items.len());
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn put_header(&mut self, at: usize, first: RowIndex, len: usize) {
+        self.put(at, (u64::from(first.0) | (len as u64) << 32).to_le_bytes());
     }
 
     /// Writes a pointee, and its row at `at`. The node of a tree is handled inline.
@@ -186,7 +191,11 @@ impl Writer<'_> {
     /// Takes the next rows for `items`, writes those that this job fills, and returns the first
     /// row. The short list that lies wholly in this job is handled inline.
     #[inline]
-    fn rows<T: DeviceDeep>(&mut self, layout: &PartLayout, items: &[T]) -> PartResult<RowIndex> {
+    pub(crate) fn rows<T: DeviceDeep>(
+        &mut self,
+        layout: &PartLayout,
+        items: &[T],
+    ) -> PartResult<RowIndex> {
         let cursor = &mut self.cursors[layout.segment];
         let SegmentCursor { layout: row, row: first, end, byte: at, .. } = *cursor;
         if layout.shared || items.len() > MAX_UNALIGNED_LEN || items.len() > (end - first) as usize
@@ -208,8 +217,7 @@ impl Writer<'_> {
     ) -> PartResult<RowIndex> {
         let cursor = self.cursors[layout.segment];
         let row = cursor.layout;
-        let align =
-            if !row.bytes.is_multiple_of(4) && items.len() > MAX_UNALIGNED_LEN { 4 } else { 1 };
+        let align = alignment(row, items.len());
         let round_up = |row: RowIndex| RowIndex(row.0.next_multiple_of(align));
         let first = round_up(cursor.row);
         if items.is_empty() {
@@ -297,30 +305,17 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Writes a value that is uploaded in place of another: the one that `Counter::substitute` kept
-    /// if it has links, or else one that is made now.
+    /// The first row of a list that any job has counted.
+    #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
     #[inline]
-    pub(crate) fn substitute<V: DeviceDeep>(
-        &mut self,
-        layout: &PartLayout,
-        at: usize,
-        make: impl FnOnce() -> V,
-    ) -> PartResult {
-        if !V::COUNTED {
-            return make().deep_write(layout, at, self);
-        }
-        self.next_temporary(|value: &V, writer| value.deep_write(layout, at, writer))
+    pub(crate) fn first_row(&self, list: &super::PlacedList) -> RowIndex {
+        self.counted.row_in_table(list.segment, list.placement)
     }
 
-    /// Gives `write` the next value that the count kept with `Counter::keep_temporary`.
-    pub(crate) fn next_temporary<V>(
-        &mut self,
-        write: impl FnOnce(&V, &mut Self) -> PartResult,
-    ) -> PartResult {
-        // SAFETY: `counted` owns it, and it is only read, while the value that it came from is
-        // borrowed.
-        let value = self.temporaries.next().and_then(|temporary| unsafe { temporary.get() });
-        write(value.ok_or_else(PartError::changed)?, self)
+    /// The layout of the rows that a list or link leads to.
+    #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+    pub(crate) fn row_layout(&self, layout: &PartLayout) -> &'static PartLayout {
+        self.cursors[layout.segment].layout
     }
 
     /// Checks that every row that was counted has been written, padding aside.

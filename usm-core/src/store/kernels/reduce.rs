@@ -1,8 +1,10 @@
 //! The device's share of a reduction: one partial result for each workgroup.
 
+use std::borrow::Cow;
+
 use super::selection_kernel::SelectionKernel;
 use crate::Result;
-use crate::compiler::Reduction;
+use crate::compiler::{HALF_FUNCTIONS, Reduction};
 use crate::runtime::{Download, Fetch, Work};
 use crate::schema::Scalar;
 use crate::store::raw_box::RawBox;
@@ -48,8 +50,21 @@ impl Combine {
             Self::AddF64 => 3,
         };
         let number = if scalar.is_float() { 2 } else { scalar.is_signed().into() };
-        3 * combination + number
+        4 * combination + number + u32::from(scalar == Scalar::Bf16)
     }
+}
+
+/// The function that turns the bits of a 16-bit float into those of an `f32`, and leaves others as they are.
+fn widen(scalar: Scalar) -> Cow<'static, str> {
+    if !scalar.is_half() {
+        return "fn widen(bits: u32) -> u32 { return bits; }\n".into();
+    }
+    // A source may not use the compiler's own names.
+    let (functions, name) = (HALF_FUNCTIONS.replace("usm_", ""), scalar.name());
+    format!(
+        "{functions}fn widen(bits: u32) -> u32 {{ return bitcast<u32>(decode_{name}(bits)); }}\n"
+    )
+    .into()
 }
 
 /// Starts to reduce the selected numbers, and to download the partial results, as two words each.
@@ -66,8 +81,9 @@ pub(in crate::store) fn partial_results(
 
     let directive = if matches!(combine, Combine::AddF64) { "enable wgpu_f64;\n" } else { "" };
     let header = "fn combine(a: vec2u, b: vec2u) -> vec2u {";
+    let widen = widen(scalar);
     let mut kernel = SelectionKernel {
-        source: &[directive, include_str!("reduce.wgsl"), header, combine.wgsl(), "}\n"],
+        source: &[directive, include_str!("reduce.wgsl"), &widen, header, combine.wgsl(), "}\n"],
         bytes: scalar.bytes(),
         mode: combine.mode(scalar),
         is_trusted: true,

@@ -1,13 +1,13 @@
 // Each workgroup reduces some of the selected numbers to 64 bits, always in the same order. `reduce.rs`
-// supplies `combine`.
+// supplies `combine` and `widen`.
 //
-// `MODE` is three times the operation's number, plus 0 for unsigned numbers, 1 for signed, 2 for floats.
+// `MODE` is four times the operation's number, plus 0 for unsigned numbers, 1 for signed, 2 or 3 for floats.
 // `args.operands.x` is xor-ed into each key: all ones turns the minimum into the maximum.
 // `args.operands.y` is the number of blocks.
 
-const MINIMUM = MODE / 3u == 0u;
-const SIGNED = MODE % 3u == 1u;
-const FLOAT = MODE % 3u == 2u;
+const MINIMUM = MODE / 4u == 0u;
+const SIGNED = MODE % 4u == 1u;
+const FLOAT = MODE % 4u >= 2u;
 const SIGN = 0x80000000u;
 // What `combine` leaves a value unchanged by. It pads the last block.
 const IDENTITY = vec2(select(0u, 0xffffffffu, MINIMUM));
@@ -35,7 +35,7 @@ fn one(i: u32, args: SelectionArgs, data: Vec<u32>, table: Vec<u32>, slots: Vec<
         let offset = select(0u, part.first * 8u, BYTES < 4u);
         let extended = extractBits(bitcast<i32>(number.x), offset, BYTES * 8u);
         let signed = bitcast<vec2u>(vec2(extended, extended >> 31u));
-        number.x = extractBits(number.x, offset, BYTES * 8u);
+        number.x = widen(extractBits(number.x, offset, BYTES * 8u));
         number = select(number, signed, SIGNED);
     }
     if MINIMUM { number = key(number, args); }
