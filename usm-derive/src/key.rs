@@ -37,7 +37,6 @@ pub fn plain_key(model: &Model<'_>, bounds: &TokenStream, private: &TokenStream)
     let (parameters, arguments, _) = generics.split_for_impl();
     quote! {
         #[automatically_derived]
-        #[diagnostic::do_not_recommend]
         impl #parameters #private::PlainKey for #name #arguments #bounds #(for<'__any> #types: #private::PlainKey,)* {
             #[inline]
             fn deep_compare(&self, __other: &Self) -> ::core::cmp::Ordering {

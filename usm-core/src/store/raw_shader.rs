@@ -125,8 +125,8 @@ impl RawShader {
         }
         if view.leaf().is_fixed && self.module.lowered.writes[n].first_store.is_some() {
             return Err(Error::usage(format!(
-                "the shader stores through `{name}`, which holds the counts of C arrays: a shader \
-                 changes values, not shape"
+                "the shader stores through `{name}`, which holds the counts of C arrays or the links \
+                 of a graph: a shader changes values, not shape"
             )));
         }
         let Some(binding) = shader_binding(raw_box, view, &self.key.roots[n]) else {

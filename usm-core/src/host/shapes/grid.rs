@@ -27,7 +27,7 @@ const SHAPE: usize = 1;
 const MAX_EMPTY_ROWS: usize = 1 << 24;
 
 /// An array with this many axes. Its elements are in order if the last index varies fastest.
-pub(super) trait Grid<const AXES: usize>: Sized {
+pub(super) trait DenseArray<const AXES: usize>: Sized {
     type Element: DeviceDeep;
     /// The nested `Vec`s that it is seen as.
     type Lists: DeviceDeep;
@@ -75,7 +75,9 @@ unsafe impl DeviceDeep for RowHeader<'_> {
     }
 }
 
-pub(super) fn describe<G: Grid<AXES>, const AXES: usize>(registry: &mut Registry) -> TypeInfo {
+pub(super) fn describe<G: DenseArray<AXES>, const AXES: usize>(
+    registry: &mut Registry,
+) -> TypeInfo {
     let lists =
         Field { fixed_lengths: AXES as u8, ..Field::new("", G::Lists::deep_type(registry)) };
     let shape = Field::new("", <[u32; AXES]>::deep_type(registry));
@@ -83,7 +85,7 @@ pub(super) fn describe<G: Grid<AXES>, const AXES: usize>(registry: &mut Registry
         .with(TypeFlags::TRANSPARENT | TypeFlags::GRID | TypeFlags::REBUILT | TypeFlags::RESHAPED)
 }
 
-pub(super) fn count<G: Grid<AXES>, const AXES: usize>(
+pub(super) fn count<G: DenseArray<AXES>, const AXES: usize>(
     grid: &G,
     layout: &PartLayout,
     counter: &mut Counter<'_>,
@@ -106,7 +108,7 @@ pub(super) fn count<G: Grid<AXES>, const AXES: usize>(
 }
 
 /// Counts all the `rows` along one axis as one list, after the `inner` axes that those lead to.
-fn count_axes<G: Grid<AXES>, const AXES: usize>(
+fn count_axes<G: DenseArray<AXES>, const AXES: usize>(
     grid: &G,
     list: &PartLayout,
     rows: usize,
@@ -129,7 +131,7 @@ fn count_axes<G: Grid<AXES>, const AXES: usize>(
     })
 }
 
-pub(super) fn write<G: Grid<AXES>, const AXES: usize>(
+pub(super) fn write<G: DenseArray<AXES>, const AXES: usize>(
     grid: &G,
     layout: &PartLayout,
     at: usize,
@@ -142,7 +144,7 @@ pub(super) fn write<G: Grid<AXES>, const AXES: usize>(
 }
 
 /// Writes what [`count_axes`] counted, for the last `axes`, and gives the first row.
-fn write_axes<G: Grid<AXES>, const AXES: usize>(
+fn write_axes<G: DenseArray<AXES>, const AXES: usize>(
     grid: &G,
     list: &PartLayout,
     axes: usize,
@@ -191,7 +193,7 @@ fn locate<const AXES: usize>(
     Ok((shape, rows))
 }
 
-pub(super) fn read<G: Grid<AXES>, const AXES: usize>(
+pub(super) fn read<G: DenseArray<AXES>, const AXES: usize>(
     layout: &PartLayout,
     at: Location,
     reader: &mut Reader<'_>,
@@ -201,7 +203,7 @@ pub(super) fn read<G: Grid<AXES>, const AXES: usize>(
 }
 
 /// An array that keeps its shape keeps its order in memory too.
-pub(super) fn update<G: Grid<AXES>, const AXES: usize>(
+pub(super) fn update<G: DenseArray<AXES>, const AXES: usize>(
     grid: &mut G,
     layout: &PartLayout,
     at: Location,
@@ -218,7 +220,7 @@ pub(super) fn update<G: Grid<AXES>, const AXES: usize>(
     }
 }
 
-pub(super) fn refresh<G: Grid<AXES>, const AXES: usize>(
+pub(super) fn refresh<G: DenseArray<AXES>, const AXES: usize>(
     grid: &G,
     layout: &PartLayout,
     at: Location,
@@ -228,7 +230,7 @@ pub(super) fn refresh<G: Grid<AXES>, const AXES: usize>(
     Ok(shape == grid.lengths() && reader.refresh_all(rows, grid.in_order())?)
 }
 
-/// Implements `DeviceDeep` and `List` for a [`Grid`] with this many axes, whose rows have the type given.
+/// Implements `DeviceDeep` and `List` for a [`DenseArray`] with this many axes, whose rows have the type given.
 macro_rules! grid {
     ([$($generics:tt)*] $ty:ty, axes: $axes:literal, row: $row:ty) => {
         const _: () = {

@@ -13,7 +13,7 @@ use ::nalgebra::{
 use super::components::{Xy, Xyz, Xyzw};
 use crate::Sealed;
 use crate::host::probe::{List, NoFields, Probe};
-use crate::host::shapes::grid::{Grid, grid};
+use crate::host::shapes::grid::{DenseArray, grid};
 use crate::host::shapes::key::{PlainKey, compare_slices};
 use crate::host::shapes::records::derive_struct;
 use crate::host::shapes::wrapper::{laid_out_as, stored_as};
@@ -216,7 +216,7 @@ derive_struct! {
 /// The entries of a matrix of any size lie column after column, which is in order here.
 macro_rules! dynamic {
     ($($matrix:ident, axes: $axes:literal, row: $row:ty, |$this:ident| $lengths:expr, $build:expr;)*) => {$(
-        impl<T: DeviceDeep + Scalar> Grid<$axes> for $matrix<T> {
+        impl<T: DeviceDeep + Scalar> DenseArray<$axes> for $matrix<T> {
             type Element = T;
             type Lists = Vec<$row>;
             const NAME: &'static str = stringify!($matrix);

@@ -2,12 +2,12 @@
 
 use ::ndarray::{Array1, Array2, Array3, Array4};
 
-use crate::host::shapes::grid::{Grid, grid};
+use crate::host::shapes::grid::{DenseArray, grid};
 use crate::host::{DeviceDeep, PartError, PartResult};
 
 macro_rules! arrays {
     ($($array:ident, axes: $axes:literal, row: $row:ty;)*) => {$(
-        impl<T: DeviceDeep> Grid<$axes> for $array<T> {
+        impl<T: DeviceDeep> DenseArray<$axes> for $array<T> {
             type Element = T;
             type Lists = Vec<$row>;
             const NAME: &'static str = stringify!($array);
