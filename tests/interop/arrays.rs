@@ -47,6 +47,17 @@ fn a_product_is_ndarrays_in_every_memory_order() -> Outcome {
 }
 
 #[test]
+fn a_large_array_goes_up_from_every_memory_order() -> Outcome {
+    let array = counting(531, 277);
+    for stored in in_each_order(&array) {
+        assert_eq!(gpu().upload(&stored)?.download()?, array);
+    }
+    let flags = array.map(|&number| number % 3.0 == 0.0).reversed_axes();
+    assert_eq!(gpu().upload(&flags)?.download()?, flags);
+    Ok(())
+}
+
+#[test]
 fn arrays_of_one_to_four_axes_keep_their_shapes() -> Outcome {
     for [a, b, c, d] in [[2, 3, 4, 5], [0, 3, 4, 5], [2, 0, 4, 5], [2, 3, 0, 5], [2, 3, 4, 0]] {
         let four =

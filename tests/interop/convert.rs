@@ -102,7 +102,8 @@ fn a_box_of_converted_fields_takes_every_call() -> Outcome {
         Site { marks: vec![Some(Point::new(9.0, 9.0)), None], visits: 1, ..site(0.5) },
     ];
     expected.iter_mut().for_each(|site| site.marks.push(Some(Point::new(4.0, 4.0))));
-    assert_holds(&device, &expected, vec![site(3.0)]);
+    assert_eq!(device.download()?, expected);
+    assert_error(device.download_into(&mut expected), &["converted field", "`download`"]);
     Ok(())
 }
 
@@ -200,10 +201,59 @@ fn a_list_of_converted_fields_is_edited_only_in_a_box() -> Outcome {
 }
 
 #[test]
+fn a_converted_list_that_has_lost_elements_is_not_matched_by_position() -> Outcome {
+    let kernel =
+        gpu().kernel::<(Labels,)>("fn k(i: u32, v: Labels) { remove(v.words, 0); }", "k")?;
+    let before = Labels { words: vec!["a".into(); 3], total: 0 };
+    let mut value = before.clone();
+    assert_error(kernel.run(1, (&mut value,)), &["`with` field", "&mut DeviceBox"]);
+    let mut device = gpu().upload(&value)?;
+    kernel.run(1, (&mut device,))?;
+    assert_error(device.download_into(&mut value), &["Labels.words[0]", "only goes up"]);
+    assert_eq!(value, before);
+    Ok(())
+}
+
+#[test]
+fn a_kernel_cannot_make_a_value_that_only_goes_up_and_loses_nothing_else() -> Outcome {
+    struct Length;
+
+    impl Convert<String> for Length {
+        type Seen = u32;
+
+        fn to_device(text: &String) -> u32 {
+            text.len() as u32
+        }
+    }
+
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    enum Name {
+        Unknown,
+        Given(#[deep(with = Length)] String),
+    }
+
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    struct Guest {
+        #[deep(with = Option<Length>)]
+        title: Option<String>,
+        name: Name,
+        seat: u32,
+    }
+
+    let source =
+        "fn k(i: u32, v: Guest) { v.title = Some(3u); v.name = Name_Given(2u); v.seat = 7; }";
+    let mut guest = gpu().share(Guest { title: None, name: Name::Unknown, seat: 0 })?;
+    gpu().kernel::<(Guest,)>(source, "k")?.run(1, (&mut guest,))?;
+    assert_error(guest.host(), &["Guest.title", "only goes up"]);
+    assert_eq!(guest.into_inner()?, Guest { title: None, name: Name::Unknown, seat: 7 });
+    Ok(())
+}
+
+#[test]
 fn a_shared_value_keeps_its_converted_fields() -> Outcome {
     let kernel =
         gpu().kernel::<(Vec<Arc<Site>>,)>("fn k(i: u32, v: Vec<Site>) { v[0].visits++; }", "k")?;
-    let mut twice = vec![Arc::new(site(0.1)); 2];
+    let mut twice = std::iter::repeat_n(Arc::new(site(0.1)), 2).collect::<Vec<_>>();
     kernel.run(1, (&mut twice,))?;
     assert!(Arc::ptr_eq(&twice[0], &twice[1]));
     assert_eq!(*twice[1], Site { visits: 1, ..site(0.1) });

@@ -187,3 +187,14 @@ fn page_rank_of_wiki_vote_is_the_published_one() -> Outcome {
     assert!((ranked[best].rank - 0.00460).abs() < 1e-5, "{}", ranked[best].rank);
     Ok(())
 }
+
+#[test]
+fn a_view_of_the_edges_is_an_argument() -> Outcome {
+    let device = gpu().upload(&DiGraph::<(), u32>::from_edges([(0, 1, 5), (1, 2, 6)]))?;
+    let source = "fn k(i: u32, e: Vec<GraphEdge<u32>>) { e[i].weight += e[i].target; }";
+    gpu()
+        .kernel::<(Vec<usm_core::GraphEdge<u32>>,)>(source, "k")?
+        .run(2, (device.view(at![edges]),))?;
+    assert!(device.download()?.edge_weights().eq(&[6, 8]));
+    Ok(())
+}

@@ -140,7 +140,13 @@ fn run(gpu: &Gpu, seeds: std::ops::Range<u64>) -> Outcome {
                     "seed {seed}, step {step}"
                 ),
             }
-            device.download_into(&mut stale)?;
+            if let Err(refusal) = device.download_into(&mut stale) {
+                assert!(refusal.to_string().contains("has moved elements"), "{refusal}");
+                stale = device.download()?;
+                if step % 4 == 0 {
+                    device.upload(&stale)?;
+                }
+            }
             let is_in_order = stale.iter().zip(&model).all(|(a, b)| a.names.iter().eq(&b.names));
             assert!(stale == model && is_in_order, "seed {seed}, step {step}");
         }

@@ -57,6 +57,8 @@ pub use api::{
 pub use bytemuck;
 pub use error::{Diagnostic, Error, Result};
 pub use host::probe::List;
+#[cfg(feature = "petgraph")]
+pub use host::shapes::{GraphEdge, GraphNode};
 pub use host::{Atomic, Convert, DeviceDeep, Key};
 pub use path::Reduce;
 pub use runtime::{Capabilities, KernelProfile};

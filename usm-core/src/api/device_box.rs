@@ -38,8 +38,8 @@ impl<T: DeviceDeep> DeviceBox<T> {
     /// Makes `value` equal to [`download`](Self::download), reusing its allocations.
     ///
     /// Faults and invalid data are reported before `value` is touched. After any other error it is
-    /// valid but unspecified. It is refused once a sort or a `remove` has moved elements that reach a shared cell
-    /// or a `Weak`, since it would write those into one another.
+    /// valid but unspecified. It is refused once a sort or a `remove` has moved elements that reach a shared cell,
+    /// a `Weak` or a converted field, since it would mix those up.
     pub fn download_into(&self, value: &mut T) -> Result<()> {
         self.whole().read_into(value)
     }

@@ -16,6 +16,7 @@
 //!
 //! Lists are applied in *groups*: the lists of one field in all the rows of a table, or one list of the root.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::schema::{TableId, Ty};
@@ -86,6 +87,8 @@ pub(crate) struct LogPlan {
     pub groups: Vec<ListGroup>,
     /// The tables, each with its argument, from which it may remove rows.
     pub removes_from: Vec<(usize, TableId)>,
+    /// The arguments in whose `with` fields it may edit lists.
+    pub converted: BTreeSet<usize>,
     /// The most records, and the most words of payload, of one thread. `None` if there is no bound.
     pub per_thread: Option<[u64; 2]>,
 }

@@ -14,6 +14,11 @@ use crate::schema::{PartLayout, RecordKind, Segment, TypeKind};
 /// register.
 pub type PartResult<T = ()> = Result<T, Box<PartError>>;
 
+/// The problem of a converted field that cannot be rebuilt.
+pub(super) const ONLY_GOES_UP: &str = "its `Convert` has no `from_device`, so it only goes up to the device, and \
+                                       cannot be downloaded or written back; implement `from_device`, or read it \
+                                       through a view";
+
 /// How many steps of a path a message shows.
 const MAX_STEPS: usize = 24;
 

@@ -258,7 +258,8 @@ pub fn update<T: Record>(
             return value.visit_mut(fields);
         }
         fields.reader.check_can_reshape(layout)?;
-        with_room_for::<T, _>(|| T::build(tag, fields).map(|built| *value = built))
+        let replaced = with_room_for::<T, _>(|| T::build(tag, fields).map(|built| *value = built));
+        fields.reader.unless_dropped(replaced)
     })
 }
 

@@ -44,6 +44,8 @@ pub(crate) struct Place {
     pub fixed_lengths: u8,
     /// Whether kernels may use atomics on it.
     pub is_atomic: bool,
+    /// Whether it is, or lies within, a `with` field.
+    pub is_converted: bool,
     /// Whether it is a raw pointer.
     pub is_raw: bool,
 }
@@ -65,6 +67,7 @@ impl Place {
             is_fixed: false,
             fixed_lengths: 0,
             is_atomic: false,
+            is_converted: false,
             is_raw: false,
         }
     }
@@ -140,6 +143,7 @@ impl Place {
         self.is_fixed |= field.fixed;
         self.fixed_lengths = field.fixed_lengths;
         self.is_atomic |= field.is_atomic();
+        self.is_converted |= field.ty.is(TypeFlags::UNCLONED);
         self.is_raw = field.ty.is(TypeFlags::RAW);
     }
 
@@ -288,6 +292,7 @@ pub(crate) trait Navigator {
             is_fixed: place.is_fixed,
             fixed_lengths: place.fixed_lengths.saturating_sub(1),
             is_atomic: place.is_atomic,
+            is_converted: place.is_converted,
             ..Place::row(place.plan, place.layout.segment)
         };
         let base = self.base();

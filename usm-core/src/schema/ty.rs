@@ -396,11 +396,11 @@ impl Ty {
         Some(format!("`{}` {why}", self.rust()))
     }
 
-    /// Whether it reaches a cell behind a shared pointer, or a `Weak`. A write-back updates those in place, and
-    /// so finds them by their position.
-    pub(crate) fn has_shared_cells(self) -> bool {
+    /// Whether it reaches a cell behind a shared pointer, a `Weak` or a converted field. A write-back keeps
+    /// or updates the host's own, which it finds by their position.
+    pub(crate) fn is_matched_by_position(self) -> bool {
         let is_shared_cell = |ty: &Self| ty.is(TypeFlags::SHARED) && ty.reaches(TypeFlags::MUTABLE);
-        self.reaches(TypeFlags::WEAK)
+        self.reaches(TypeFlags::WEAK | TypeFlags::CONVERTED)
             || self.reaches(TypeFlags::MUTABLE) && self.reachable().iter().any(is_shared_cell)
     }
 

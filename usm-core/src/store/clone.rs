@@ -16,7 +16,7 @@ impl RawBox {
             allocator: self.allocator.without_free_rows(&self.tables),
             may_be_invalid: self.may_be_invalid().into(),
             variant_stores: self.variant_stores.load(Ordering::Relaxed).into(),
-            has_moved_cells: self.has_moved_cells,
+            has_moved_elements: self.has_moved_elements,
             ..Self::zeroed(&self.context, self.tables.clone())?
         };
         let (mut work, all) = (Work::default(), self.all_words());

@@ -159,8 +159,8 @@ impl<'a> BoxEdit<'a> {
             }
             raw_box.allocator.leak_beneath(plan, group.elements, (totals.old - totals.kept).into());
             has_removed |= totals.kept < totals.old;
-            raw_box.has_moved_cells |=
-                totals.kept < totals.uncleared && group.element.has_shared_cells();
+            raw_box.has_moved_elements |=
+                totals.kept < totals.uncleared && group.element.is_matched_by_position();
         }
         raw_box.allocator.forget_owners();
         raw_box.note_edited(&lowered.writes[self.argument].edited);

@@ -188,10 +188,13 @@ impl RawKernel {
             let problem = match arguments[*argument].exclusive_box() {
                 None => return self.refuse_edits(*argument),
                 Some(raw_box) if raw_box.mirror.is_none() => continue,
+                Some(_) if self.log_plan.converted.contains(argument) => {
+                    "a write-back could not match up the elements of its `with` field; pass a `&mut DeviceBox`".into()
+                }
                 Some(_) if element.reaches(TypeFlags::CONVERTED) => format!(
                     "a write-back could not match up the `via` or `with` fields of its `{name}`s; pass a `&mut DeviceBox`"
                 ),
-                Some(_) if removes && element.has_shared_cells() => format!(
+                Some(_) if removes && element.is_matched_by_position() => format!(
                     "a write-back would find the shared cells or `Weak`s of its `{name}`s in other places; pass a \
                      `&mut DeviceBox`, and `download` that"
                 ),

@@ -35,8 +35,8 @@ pub(crate) struct RawBox {
     pub(super) may_be_invalid: AtomicBool,
     /// How many calls since the upload may store [variants](super::variants).
     pub(super) variant_stores: AtomicU64,
-    /// Whether elements that [have shared cells](Ty::has_shared_cells) have changed places since the upload.
-    pub(super) has_moved_cells: bool,
+    /// Whether elements that [are matched by position](Ty::is_matched_by_position) have changed places since the upload.
+    pub(super) has_moved_elements: bool,
     /// Only for a value that the host holds too.
     pub(super) mirror: Option<Mutex<Mirror>>,
 }
@@ -86,7 +86,7 @@ impl RawBox {
             is_broken: false,
             may_be_invalid: false.into(),
             variant_stores: 0.into(),
-            has_moved_cells: false,
+            has_moved_elements: false,
             mirror: None,
             tables,
         }
@@ -147,7 +147,7 @@ impl RawBox {
         self.set_shape(tables, storage, shape);
         self.may_be_invalid = false.into();
         self.variant_stores = 0.into();
-        self.has_moved_cells = false;
+        self.has_moved_elements = false;
     }
 
     /// Ends a change of shape, and forgets the paths that were resolved for the old one.
@@ -200,9 +200,9 @@ impl RawBox {
 
     /// Fails if a value of this type cannot be updated in place from the box.
     pub fn check_update(&self, ty: Ty) -> Result<()> {
-        let refusal = "a sort or a `remove` has moved elements that reach a shared cell or a `Weak`, and an update \
-                       in place would write each into its neighbour's; `download` or `read` a new value";
-        if self.has_moved_cells && ty.has_shared_cells() {
+        let refusal = "a sort or a `remove` has moved elements that reach a shared cell, a `Weak` or a converted field, \
+                       and an update in place would mix each up with its neighbour's; `download` or `read` a new value";
+        if self.has_moved_elements && ty.is_matched_by_position() {
             Err(Error::usage(refusal))
         } else {
             Ok(())

@@ -56,7 +56,7 @@ impl RawBox {
             }
             order.apply(&mut work, &moved)?;
         }
-        self.has_moved_cells |= elements.place.table().ty.has_shared_cells();
+        self.has_moved_elements |= elements.place.table().ty.is_matched_by_position();
         if elements.place.ty().row().has_shape() {
             self.shape.forget(&self.tables, elements.place.table_id());
             self.allocator.forget_owners();

@@ -63,6 +63,7 @@ impl Emitter<'_> {
                         groups,
                     );
                 }
+                self.log.converted.extend(header.is_converted.then_some(list.argument));
                 let table = (list.argument, list.place.table_id());
                 match edit {
                     ListEdit::Push(_) => widest = widest.max((list.place.layout.bytes / 4).max(1)),

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::word_reader::{RowSource, WordReader};
 use crate::host::erased::{Erased, ErasedRef};
+use crate::host::part_error::ONLY_GOES_UP;
 use crate::host::stack::with_stack;
 use crate::host::visit::checked_variant;
 use crate::host::{PartError, PartResult};
@@ -143,6 +144,19 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(crate) fn descend<R>(&mut self, step: impl FnOnce(&mut Self) -> R) -> R {
         with_stack(self.source.tables.plan.is_recursive, || step(self))
+    }
+
+    /// The result of replacing a part. In the pass that drops what cannot be written back, it is no error that the
+    /// new part would hold a field that only goes up: the old one stays.
+    pub(crate) fn unless_dropped(&self, replaced: PartResult) -> PartResult {
+        replaced.or_else(|error| match &*error {
+            PartError::Data { problem, .. }
+                if self.source.drops_lost_stores && problem == ONLY_GOES_UP =>
+            {
+                Ok(())
+            }
+            _ => Err(error),
+        })
     }
 
     /// Fails unless the part at `layout` may be given another length or variant.

@@ -14,13 +14,11 @@ use super::inline::Inline;
 use super::pointer::Pointee;
 use super::via::converts_to_stored;
 use super::wrapper::laid_out_as;
+use crate::host::part_error::ONLY_GOES_UP;
 use crate::host::probe::NoFields;
 use crate::host::stack::with_room_for;
 use crate::host::{Counter, DeviceDeep, PartError, PartResult, Reader, Writer};
 use crate::schema::{Location, PartLayout, Registry, TypeFlags, TypeInfo};
-
-const ONLY_GOES_UP: &str = "its `Convert` has no `from_device`, so it only goes up to the device, and cannot be \
-                            downloaded or written back; implement `from_device`, or read it through a view";
 
 /// How a field of type `T` travels, for `#[deep(with = ..)]`. Implement it on a type of your own, so that `T` may
 /// be another crate's.
@@ -109,12 +107,11 @@ fn update_whole<T: Send + Sync, C: Convert<T> + ?Sized>(
     if converts_to_stored(|| C::to_device(value), layout, at, reader)? {
         return Ok(());
     }
-    with_room_for::<(T, C::Seen), _>(|| {
-        match C::from_device(DeviceDeep::deep_read(layout, at, reader)?) {
-            Err(problem) if problem == ONLY_GOES_UP && reader.source.drops_lost_stores => Ok(()),
-            converted => converted.map(|new| *value = new).map_err(PartError::new),
-        }
-    })
+    let converted = with_room_for::<(T, C::Seen), _>(|| {
+        let new = C::from_device(DeviceDeep::deep_read(layout, at, reader)?);
+        new.map(|new| *value = new).map_err(PartError::new)
+    });
+    reader.unless_dropped(converted)
 }
 
 /// A field of type `T` with `#[deep(with = C)]`, or an element of one.
@@ -203,6 +200,13 @@ impl<T: Send + Sync, C: Convert<T>> Convert<Vec<T>> for Vec<C> {
         },
         read: |layout, at, reader| Vec::deep_read(layout, at, reader).map(With::<T, C>::peel_vec),
         update: |values, layout, at, reader| {
+            // Once elements have gone, their positions no longer say which is which.
+            if reader.list(layout, at)?.len < values.len() {
+                reader.check_can_reshape(layout)?;
+                let shorter = Vec::deep_read(layout, at, reader)?;
+                *values = With::<T, C>::peel_vec(shorter);
+                return Ok(());
+            }
             let mut wrapped = With::<T, C>::wrap_vec(take(values));
             let updated = wrapped.deep_update(layout, at, reader);
             *values = With::peel_vec(wrapped);

@@ -12,6 +12,8 @@
 //! Nothing may change those lengths, and what moves rows keeps their order. So the elements stay adjacent, and a
 //! download reads them as one list too. The shape is stored since an array of no rows has nothing else to tell it by.
 
+use std::mem::MaybeUninit;
+
 use super::inline::Inline;
 use crate::host::download::ListRows;
 use crate::host::probe::NoFields;
@@ -40,8 +42,32 @@ pub(super) trait DenseArray<const AXES: usize>: Sized {
     fn as_ordered_mut(&mut self) -> Option<&mut [Self::Element]>;
     fn in_order(&self) -> impl ExactSizeIterator<Item = &Self::Element>;
     fn in_order_mut(&mut self) -> impl Iterator<Item = &mut Self::Element>;
+    /// Copies of its elements in order, if they are `PLAIN` and it can make those faster than by `in_order`.
+    fn plain_copies(&self) -> Option<Vec<PlainCopy<Self::Element>>> {
+        None
+    }
     /// There are as many elements as the shape has.
     fn from_ordered(shape: [usize; AXES], elements: Vec<Self::Element>) -> PartResult<Self>;
+}
+
+/// The bytes of a `PLAIN` element.
+#[repr(transparent)]
+pub(super) struct PlainCopy<T>(MaybeUninit<T>);
+
+// SAFETY: nothing is done with it but to copy its bytes.
+unsafe impl<T> Send for PlainCopy<T> {}
+// SAFETY: the same.
+unsafe impl<T> Sync for PlainCopy<T> {}
+
+/// The elements of an array that do not lie in order.
+enum GatheredElements<'a, T> {
+    Copied(Vec<PlainCopy<T>>),
+    Borrowed(Vec<Inline<'a, T>>),
+}
+
+fn as_elements<T>(copies: &[PlainCopy<T>]) -> &[T] {
+    // SAFETY: each holds the bytes of an element, and has its layout.
+    unsafe { std::slice::from_raw_parts(copies.as_ptr().cast(), copies.len()) }
 }
 
 /// The header of one row of an array: `len` rows of `list`, from `offset` on.
@@ -119,9 +145,12 @@ fn count_axes<G: DenseArray<AXES>, const AXES: usize>(
         if let Some(elements) = grid.as_ordered() {
             return counter.placed_list(list, elements);
         }
-        let elements: Vec<_> = grid.in_order().map(Inline).collect();
-        return counter
-            .keep_temporary(elements, |elements, counter| counter.placed_list(list, elements));
+        let borrow = || GatheredElements::Borrowed(grid.in_order().map(Inline).collect());
+        let elements = grid.plain_copies().map_or_else(borrow, GatheredElements::Copied);
+        return counter.keep_temporary(elements, |elements, counter| match elements {
+            GatheredElements::Copied(copies) => counter.placed_list(list, as_elements(copies)),
+            GatheredElements::Borrowed(elements) => counter.placed_list(list, elements),
+        });
     };
     let beneath = count_axes(grid, counter.row_layout(list), rows * len, inner, counter)?;
     counter.keep_temporary(beneath, |beneath, counter| {
@@ -158,8 +187,11 @@ fn write_axes<G: DenseArray<AXES>, const AXES: usize>(
     }
     match grid.as_ordered() {
         Some(elements) => writer.rows(list, elements),
-        None => writer.next_temporary(|elements: &Vec<Inline<'_, G::Element>>, writer| {
-            writer.rows(list, elements)
+        None => writer.next_temporary(|elements: &GatheredElements<'_, G::Element>, writer| {
+            match elements {
+                GatheredElements::Copied(copies) => writer.rows(list, as_elements(copies)),
+                GatheredElements::Borrowed(elements) => writer.rows(list, elements),
+            }
         }),
     }
 }

@@ -54,6 +54,8 @@ mod wrapper;
 
 pub use atomic::{Atomic, atomic};
 pub use convert::{Convert, With};
+#[cfg(feature = "petgraph")]
+pub use foreign::{GraphEdge, GraphNode};
 pub use key::{Key, PlainKey};
 pub use raw::{RawArray, RawLink};
 pub use via::Via;

@@ -83,7 +83,10 @@ unsafe impl<T: DeviceDeep> DeviceDeep for Option<T> {
             (None, None) => Ok(()),
             _ => {
                 reader.check_can_reshape(layout)?;
-                with_room_for::<T, _>(|| Self::deep_read(layout, at, reader).map(|new| *self = new))
+                let replaced = with_room_for::<T, _>(|| {
+                    Self::deep_read(layout, at, reader).map(|new| *self = new)
+                });
+                reader.unless_dropped(replaced)
             }
         }
     }

@@ -4,6 +4,7 @@
 //! entries, a field's conversion, the guard of a lock. The write asks for them in the order in which they were made.
 #![allow(unsafe_code)]
 
+use std::collections::hash_map::Entry;
 use std::ops::Deref;
 
 use super::state::{Counter, Writer};
@@ -60,9 +61,9 @@ impl Counter<'_> {
     ) -> PartResult<&'l T> {
         let key = (std::ptr::from_ref(lock).addr(), typeid::of::<L>());
         let mut locked = self.context.locked.lock();
-        if !locked.contains_key(&key) {
+        if let Entry::Vacant(entry) = locked.entry(key) {
             let guard = acquire(lock)?;
-            locked.insert(key, std::ptr::from_ref::<T>(&guard).cast());
+            entry.insert(std::ptr::from_ref::<T>(&guard).cast());
             // SAFETY: as in `keep_temporary`.
             self.temporaries.0.0.push(unsafe { Erased::new(guard) });
         }

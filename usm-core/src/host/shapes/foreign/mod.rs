@@ -18,3 +18,6 @@ mod ndarray;
 mod petgraph;
 #[cfg(feature = "smallvec")]
 mod smallvec;
+
+#[cfg(feature = "petgraph")]
+pub use self::petgraph::{GraphEdge, GraphNode};

@@ -21,6 +21,7 @@ const EDGE_WEIGHT: usize = 2;
 /// A node of a petgraph `Graph`, as a view reads it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GraphNode<N> {
+    /// What the graph holds for it.
     pub weight: N,
     /// The indices of its outgoing edges, or of all its edges if the graph is undirected, in ascending order.
     pub edges: Vec<u32>,
@@ -40,8 +41,11 @@ derive_struct! {
 /// An edge of a petgraph `Graph`, as a view reads it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GraphEdge<E> {
+    /// The index of the node that it leaves.
     pub source: u32,
+    /// The index of the node that it reaches.
     pub target: u32,
+    /// What the graph holds for it.
     pub weight: E,
 }
 
