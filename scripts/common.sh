@@ -112,3 +112,41 @@ run_examples() {
         cargo run --manifest-path "$1/Cargo.toml" --example "$example"
     done
 }
+
+ensure_python() {
+    command -v python3 >/dev/null || apt_install python3
+}
+
+wasm_target=wasm32-unknown-unknown
+
+# Finds a Rust for `wasm_cargo`: the installed one, or conda-forge's if that lacks the target.
+use_wasm() {
+    local minimum
+    ensure_c_compiler
+    wasm_path=$PATH
+    [[ -d $(rustc --print target-libdir --target $wasm_target) ]] && return
+    [[ $conda ]] || { rustup target add $wasm_target >&2 && return; } ||
+        die "install Rust's $wasm_target target, or micromamba or conda"
+    minimum=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$root/Cargo.toml")
+    conda_install "$cache/rust-wasm-$minimum" "rust>=$minimum" rust-std-$wasm_target
+    wasm_path=$cache/rust-wasm-$minimum/bin:$PATH
+}
+
+# wasm_cargo ARGUMENT...: cargo for a browser. It has a target folder of its own within that of `scratch`, since
+# another compiler would evict the main build's artifacts.
+wasm_cargo() {
+    PATH=$wasm_path CARGO_BUILD_TARGET=$wasm_target CARGO_TARGET_DIR=$CARGO_TARGET_DIR/wasm cargo "$@"
+}
+
+# bindgen MODULE FOLDER NAME: writes the module and the JavaScript that loads it.
+bindgen() {
+    cargo run --quiet --locked --manifest-path "$root/tools/bindgen/Cargo.toml" \
+        --target-dir "$CARGO_TARGET_DIR/bindgen" -- "$@"
+}
+
+# build_page FOLDER PROFILE [CARGO_ARGUMENT...]: builds examples/web into the folder.
+build_page() {
+    wasm_cargo build --locked --package usm-web --profile "$2" "${@:3}"
+    bindgen "$CARGO_TARGET_DIR/wasm/$wasm_target/${2/dev/debug}/usm_web.wasm" "$1" usm_web
+    cp "$root"/examples/web/{index.html,main.js} "$1"
+}

@@ -1,4 +1,6 @@
 //! The simulation on the device. Only totals come back from it, until the end.
+//!
+//! It awaits the calls that wait, so `examples/web` runs it in a browser too.
 
 use glam::Vec3;
 use usm_core::{DeviceBox, Gpu, Kernel, Reduce, Result, Source, at, source};
@@ -34,7 +36,7 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub fn new(gpu: &Gpu, sim: &Sim, channel: Option<Channel>) -> Result<Self> {
+    pub async fn new(gpu: &Gpu, sim: &Sim, channel: Option<Channel>) -> Result<Self> {
         let source = source(channel);
         let mut simulation = Self {
             sim: gpu.upload(sim)?,
@@ -46,23 +48,23 @@ impl Simulation {
                 .element_product(),
             channel,
             totals: gpu.upload(&Vec3::ZERO)?,
-            drift: source.kernel(gpu, "drift")?,
-            pull: source.kernel(gpu, "pull")?,
-            kick: source.kernel(gpu, "kick")?,
-            energies: source.kernel(gpu, "energies")?,
-            locate: source.kernel(gpu, "locate")?,
-            bin: source.kernel(gpu, "bin")?,
-            find_near: source.kernel(gpu, "find_near")?,
-            leave: source.kernel(gpu, "leave")?,
+            drift: source.kernel_async(gpu, "drift").await?,
+            pull: source.kernel_async(gpu, "pull").await?,
+            kick: source.kernel_async(gpu, "kick").await?,
+            energies: source.kernel_async(gpu, "energies").await?,
+            locate: source.kernel_async(gpu, "locate").await?,
+            bin: source.kernel_async(gpu, "bin").await?,
+            find_near: source.kernel_async(gpu, "find_near").await?,
+            leave: source.kernel_async(gpu, "leave").await?,
         };
-        simulation.start()?;
+        simulation.start().await?;
         Ok(simulation)
     }
 
     /// Works out the lists and the forces of particles that have none yet.
-    pub fn start(&mut self) -> Result<()> {
-        self.rebuild()?;
-        self.accelerate(0.0)
+    pub async fn start(&mut self) -> Result<()> {
+        self.rebuild().await?;
+        self.accelerate(0.0).await
     }
 
     /// The host knows this without waiting.
@@ -71,42 +73,42 @@ impl Simulation {
     }
 
     /// Queues one time step. Only one with a rebuild waits.
-    pub fn step(&mut self) -> Result<()> {
+    pub async fn step(&mut self) -> Result<()> {
         self.steps += 1;
         self.drift.run(self.atoms()?, (&self.sim,))?;
         if self.steps.is_multiple_of(STEPS_PER_REBUILD) {
             if let Some(channel) = self.channel {
-                self.leave.run(self.atoms()?, (&mut self.sim, channel.outlet()))?;
+                self.leave.run_async(self.atoms()?, (&mut self.sim, channel.outlet())).await?;
                 if let Some(layer) = channel.entering(self.steps) {
-                    self.sim.extend(at![particles], &layer)?;
+                    self.sim.extend_async(at![particles], &layer).await?;
                 }
             }
-            self.rebuild()?;
+            self.rebuild().await?;
         }
-        self.accelerate(TIME_STEP / 2.0)
+        self.accelerate(TIME_STEP / 2.0).await
     }
 
     /// Works out the forces, and lets them act for this `time`.
-    fn accelerate(&self, time: f32) -> Result<()> {
+    async fn accelerate(&self, time: f32) -> Result<()> {
         let (near, forces) =
             (self.sim.view(at![particles[..].near]), self.sim.view(at![particles[..].force]));
-        self.pull.reduce_ragged(&near, (&self.sim,), Reduce::Sum, &forces)?;
+        self.pull.reduce_ragged_async(&near, (&self.sim,), Reduce::Sum, &forces).await?;
         self.kick.run(self.atoms()?, (&self.sim, time))
     }
 
     /// The sort puts particles that are close in space close in memory.
-    fn rebuild(&mut self) -> Result<()> {
+    async fn rebuild(&mut self) -> Result<()> {
         let atoms = self.atoms()?;
         self.locate.run(atoms, (&self.sim,))?;
-        self.sim.sort(at![particles], at![cell])?;
-        self.sim.clear(at![cells[..]])?;
-        self.bin.run(atoms, (&mut self.sim,))?;
-        self.find_near.run(atoms, (&mut self.sim,))
+        self.sim.sort_async(at![particles], at![cell]).await?;
+        self.sim.clear_async(at![cells[..]]).await?;
+        self.bin.run_async(atoms, (&mut self.sim,)).await?;
+        self.find_near.run_async(atoms, (&mut self.sim,)).await
     }
 
-    pub fn thermo(&self) -> Result<Thermo> {
+    pub async fn thermo(&self) -> Result<Thermo> {
         let (atoms, totals) = (self.atoms()?, self.totals.view(at![]));
         self.energies.reduce(atoms, (&self.sim,), Reduce::Sum, &totals)?;
-        Ok(Thermo::new(totals.read()?.as_dvec3().to_array(), atoms, self.volume))
+        Ok(Thermo::new(totals.read_later()?.await?.as_dvec3().to_array(), atoms, self.volume))
     }
 }

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, value_parser};
 use indicatif::ProgressBar;
+use pollster::block_on;
 use usm_core::{Gpu, at};
 
 use channel::Channel;
@@ -46,12 +47,12 @@ fn main() -> Result<()> {
     let sim = channel.map_or_else(|| Sim::cube(size), Channel::filled);
     let gpu = Gpu::new()?;
     println!("adapter: {}", gpu.capabilities().adapter.name);
-    let mut simulation = Simulation::new(&gpu, &sim, channel)?;
+    let mut simulation = block_on(Simulation::new(&gpu, &sim, channel))?;
 
     let progress = ProgressBar::new(steps.into());
     println!("    step    atoms  temperature  pair energy  total energy    pressure");
     let log = |step: u32, simulation: &Simulation| -> Result<Thermo> {
-        let (atoms, thermo) = (simulation.atoms()?, simulation.thermo()?);
+        let (atoms, thermo) = (simulation.atoms()?, block_on(simulation.thermo())?);
         let Thermo { temperature, pair_energy, total_energy, pressure } = thermo;
         progress.suspend(|| {
             println!(
@@ -63,7 +64,7 @@ fn main() -> Result<()> {
     let first = log(0, &simulation)?;
     let profiler = gpu.profile();
     for step in 1..=steps {
-        simulation.step()?;
+        block_on(simulation.step())?;
         progress.inc(1);
         if step < steps && step.is_multiple_of(steps.div_ceil(5)) {
             log(step, &simulation)?;

@@ -1,13 +1,24 @@
 //! Devices and assertions that every test binary uses.
 #![allow(dead_code, reason = "each binary uses its own share")]
 
+#[cfg(target_arch = "wasm32")]
+pub mod browser;
 pub mod process;
 pub mod respell;
 
+use std::future::poll_fn;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::path::PathBuf;
+use std::sync::{OnceLock, mpsc};
+use std::task::Poll;
 
+#[cfg(target_arch = "wasm32")]
+pub use browser::block_on;
+#[cfg(not(target_arch = "wasm32"))]
+pub use pollster::block_on;
+use usm_core::__private::{observe_browser_wgsl, run_blocking_calls_on};
 use usm_core::{Kernel, Result, Shader, Signature, wgpu};
 
 const SKIPPED: &str = " SKIPPED: ";
@@ -15,6 +26,8 @@ const SKIPPED: &str = " SKIPPED: ";
 /// Says that the calling test, or a part of it, cannot run on this device. The line is always shown.
 #[allow(clippy::explicit_write, reason = "the harness captures `eprintln!`")]
 pub fn skip(reason: &str) {
+    #[cfg(target_arch = "wasm32")]
+    browser::say(&format!("{SKIPPED}{reason}"));
     let test = std::thread::current().name().unwrap_or("?").to_owned();
     writeln!(std::io::stderr(), "test {test} ...{SKIPPED}{reason}").unwrap();
 }
@@ -76,7 +89,28 @@ fn compile<T>(source: &str, compile: impl Fn(&str) -> Result<T>) -> Result<T> {
 /// One `Gpu` for the whole binary. Tests that read `stats` or call `wait` take `own_gpu`.
 pub fn gpu() -> Gpu {
     static GPU: OnceLock<Gpu> = OnceLock::new();
+    if std::env::var_os("USM_LOWERED").is_some() {
+        observe_browser_wgsl(keep_for_browser);
+    }
     GPU.get_or_init(|| Gpu(usm_core::Gpu::new().unwrap_or_else(|error| panic!("{error}")))).clone()
+}
+
+/// Saves a module in `USM_LOWERED`, in a folder for the calling test. `scripts/test-browser` compiles those.
+fn keep_for_browser(wgsl: &str) {
+    let test = std::thread::current().name().unwrap_or("other").replace("::", "-");
+    let all = PathBuf::from(std::env::var_os("USM_LOWERED").unwrap());
+    let folder = all.join(format!("{}-{test}", env!("CARGO_CRATE_NAME")));
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(wgsl);
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join(format!("{hash:016x}.wgsl")), wgsl).unwrap();
+}
+
+/// Runs `test` with each blocking call of this thread driven as its `_async` twin, as all are in a browser.
+pub fn through_twins<T>(test: impl FnOnce() -> T) -> T {
+    if cfg!(not(target_arch = "wasm32")) {
+        run_blocking_calls_on(Some(|poll| block_on(poll_fn(poll))));
+    }
+    test()
 }
 
 /// A `Gpu` with counters and faults of its own, on the shared device.
@@ -91,7 +125,7 @@ pub fn adapter() -> &'static wgpu::Adapter {
     ADAPTER.get_or_init(|| {
         let chosen = gpu().capabilities().adapter;
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
-        pollster::block_on(instance.enumerate_adapters(chosen.backend.into()))
+        block_on(instance.enumerate_adapters(chosen.backend.into()))
             .into_iter()
             .find(|adapter| adapter.get_info().name == chosen.name)
             .expect("the adapter is still there")
@@ -104,7 +138,11 @@ pub fn gpu_with(limits: wgpu::Limits) -> Gpu {
 }
 
 pub fn open(wish: &wgpu::DeviceDescriptor) -> Gpu {
-    let (device, queue) = pollster::block_on(adapter().request_device(wish)).unwrap();
+    // In a browser an adapter gives only one device.
+    #[cfg(target_arch = "wasm32")]
+    let adapter =
+        || block_on(wgpu::Instance::default().request_adapter(&Default::default())).unwrap();
+    let (device, queue) = block_on(adapter().request_device(wish)).unwrap();
     if adapter().get_info().backend == wgpu::Backend::Gl {
         // Dropping it would stop the adapter's other devices from drawing: see docs/limits.md.
         std::mem::forget(device.clone());
@@ -139,6 +177,25 @@ pub fn shade<S: Signature>(
     pass.dispatch_workgroups(1, 1, 1);
     drop(pass);
     gpu.queue().submit([encoder.finish()]);
+}
+
+/// Waits for the value that a callback of wgpu's gives to the function which `start` gets.
+pub fn called_back<T: Send + 'static>(
+    gpu: &Gpu,
+    start: impl FnOnce(Box<dyn FnOnce(T) + Send>),
+) -> T {
+    let (sender, receiver) = mpsc::channel();
+    block_on(async {
+        let waker = poll_fn(|task| Poll::Ready(task.waker().clone())).await;
+        start(Box::new(move |value| {
+            sender.send(value).unwrap();
+            waker.wake();
+        }));
+        if cfg!(not(target_arch = "wasm32")) {
+            gpu.device().poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        }
+        poll_fn(|_| receiver.try_recv().map_or(Poll::Pending, Poll::Ready)).await
+    })
 }
 
 /// Asserts that `result` is an error whose text holds every one of `parts`.

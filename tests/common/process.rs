@@ -6,7 +6,8 @@ const CHILD: &str = "USM_TEST_ALONE";
 
 /// Runs the calling test again in a child process, where this call runs `test`.
 pub fn alone<E>(test: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
-    if std::env::var_os(CHILD).is_some() {
+    // A page runs one test at a time.
+    if cfg!(target_arch = "wasm32") || std::env::var_os(CHILD).is_some() {
         return test();
     }
     for line in run_child().lines() {

@@ -3,9 +3,14 @@
 //! The published files are found through `USM_DATA`. Tests that need them are ignored in a build
 //! without that variable; `--include-ignored` runs them with the value it has at run time.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+extern crate usm_browser_test;
+
 #[path = "../common/mod.rs"]
 mod common;
 #[path = "../../examples/common/table.rs"]
+#[cfg_attr(target_arch = "wasm32", allow(dead_code, reason = "a browser has no files"))]
 mod table;
 
 #[path = "../../examples/graph"]
@@ -47,7 +52,6 @@ mod graphs;
 mod simulations;
 
 use std::fmt::Debug;
-use std::path::Path;
 
 #[test]
 fn the_readme_shows_the_quickstart() {
@@ -58,8 +62,14 @@ fn the_readme_shows_the_quickstart() {
 
 /// Parses a file of the published data.
 fn published<T>(name: &str, parse: impl FnOnce(&str) -> anyhow::Result<T>) -> T {
-    let folder = std::env::var_os("USM_DATA").expect("USM_DATA names the published data's folder");
-    table::read(&Path::new(&folder).join(name), parse).unwrap()
+    #[cfg(target_arch = "wasm32")]
+    return parse(&common::browser::read_data(name)).unwrap();
+    #[cfg(not(target_arch = "wasm32"))]
+    {
+        let folder =
+            std::env::var_os("USM_DATA").expect("USM_DATA names the published data's folder");
+        table::read(&std::path::Path::new(&folder).join(name), parse).unwrap()
+    }
 }
 
 /// Parses a graph as the example does without flags.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use glam::Vec3;
 
+use crate::common::block_on;
 use crate::particles::channel::Channel;
 use crate::particles::device::Simulation;
 use crate::particles::sim::{REACH, Sim};
@@ -10,17 +11,18 @@ use crate::particles::thermo::{self, BENCHMARK_SIDE, BENCHMARK_STEPS, Thermo};
 use crate::{assert_refused, common};
 
 fn advance(simulation: &mut Simulation, steps: u32) -> Result<()> {
-    Ok((0..steps).try_for_each(|_| simulation.step())?)
+    Ok((0..steps).try_for_each(|_| block_on(simulation.step()))?)
 }
 
 #[test]
 fn lammps_benchmark() -> Result<()> {
-    let mut simulation = Simulation::new(&common::gpu(), &Sim::cube(BENCHMARK_SIDE), None)?;
+    let mut simulation =
+        block_on(Simulation::new(&common::gpu(), &Sim::cube(BENCHMARK_SIDE), None))?;
     let particles = simulation.sim.download()?.particles;
     assert!(particles.len() == 32_000 && particles.iter().all(|it| it.near.len() == 78));
-    let first = simulation.thermo()?;
+    let first = block_on(simulation.thermo())?;
     advance(&mut simulation, BENCHMARK_STEPS)?;
-    let last = simulation.thermo()?;
+    let last = block_on(simulation.thermo())?;
     assert_refused(thermo::check_benchmark(first, first), "last pair energy");
     assert_refused(thermo::check_benchmark(Thermo { pressure: -5.0, ..first }, last), "pressure");
     thermo::check_benchmark(first, last)
@@ -30,7 +32,8 @@ fn lammps_benchmark() -> Result<()> {
 fn atoms_flow_through_a_channel_with_the_right_lists_and_the_same_bits_each_time() -> Result<()> {
     let channel = Channel { side: 6 };
     let [sim, again] = [(); 2].map(|()| -> Result<Sim> {
-        let mut simulation = Simulation::new(&common::gpu(), &channel.filled(), Some(channel))?;
+        let mut simulation =
+            block_on(Simulation::new(&common::gpu(), &channel.filled(), Some(channel)))?;
         advance(&mut simulation, 160)?;
         Ok(simulation.sim.download()?)
     });

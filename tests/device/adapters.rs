@@ -6,15 +6,7 @@ use usm_core::{DeviceBox, Kernel, Pending, Result, Shader, at, wgpu};
 
 use crate::application::{buffer_for, guest};
 use crate::common::{Gpu, adapter, assert_error, gpu, gpu_with, open};
-use crate::table::{Table, add};
-
-/// Sends a value up, through a kernel and back.
-pub fn assert_works(gpu: &Gpu) -> Result<()> {
-    let table = gpu.upload(&Table::small(1))?;
-    add(gpu)?.run(4, (&table, 7))?;
-    assert_eq!(table.download()?, Table::small(1).added(7));
-    Ok(())
-}
+use crate::table::{Table, assert_works};
 
 #[test]
 fn new_asks_for_the_full_limits_of_its_adapter() -> Result<()> {

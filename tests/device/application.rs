@@ -1,12 +1,12 @@
 //! What an application has of its own: a device, encoders, buffers and pipelines, in plain wgpu.
 
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 
-use usm_core::wgpu::util::DeviceExt;
+use usm_core::wgpu::util::{DeviceExt, DownloadBuffer};
 use usm_core::wgpu::{self, BufferUsages};
 use usm_core::{Result, bytemuck};
 
-use crate::common::{Gpu, gpu_with, needs};
+use crate::common::{Gpu, called_back, gpu_with, needs};
 
 pub const MIB: u64 = 1 << 20;
 
@@ -59,14 +59,11 @@ pub fn buffer(gpu: &Gpu, words: &[u32]) -> wgpu::Buffer {
 
 /// The contents of a buffer after all that has been submitted.
 pub fn words(gpu: &Gpu, buffer: &wgpu::Buffer) -> Vec<u32> {
-    let (sender, receiver) = mpsc::channel();
-    let done = move |bytes: Result<wgpu::util::DownloadBuffer, _>| {
-        let words = bytemuck::pod_collect_to_vec::<u8, u32>(&bytes.unwrap());
-        sender.send(words).unwrap();
-    };
-    wgpu::util::DownloadBuffer::read_buffer(gpu.device(), gpu.queue(), &buffer.slice(..), done);
-    gpu.device().poll(wgpu::PollType::wait_indefinitely()).unwrap();
-    receiver.recv().unwrap()
+    called_back(gpu, |give| {
+        DownloadBuffer::read_buffer(gpu.device(), gpu.queue(), &buffer.slice(..), |bytes| {
+            give(bytemuck::pod_collect_to_vec(&bytes.unwrap()));
+        });
+    })
 }
 
 /// A layout and a bind group of these resources, numbered from 0.

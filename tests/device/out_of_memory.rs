@@ -2,10 +2,9 @@
 
 use usm_core::{DeviceBox, Error, Result, at};
 
-use crate::adapters::assert_works;
 use crate::application::{MIB, submit};
 use crate::driver::{alone, leave_room, open, use_up_memory};
-use crate::table::{Table, add, assert_same, mix_in, numbers};
+use crate::table::{Table, add, assert_same, assert_works, mix_in, numbers};
 
 /// The words in 64 MiB.
 const LARGE: usize = 16 << 20;

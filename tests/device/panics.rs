@@ -5,10 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use usm_core::{DeviceDeep, Result, at};
 
-use crate::adapters::assert_works;
 use crate::application::guest;
 use crate::common::Gpu;
-use crate::table::{Table, add, assert_same};
+use crate::table::{Table, add, assert_same, assert_works};
 use crate::unified::mapping_gpu;
 
 const CANNOT_LEAVE: u32 = u32::MAX;

@@ -124,7 +124,7 @@ fn only_the_stages_that_read_data_ask_for_storage() -> Result<()> {
             bind_group_layouts: &[Some(shader.layout()), Some(&own)],
             ..Default::default()
         });
-        Ok(pollster::block_on(scope.pop()).is_none())
+        Ok(crate::common::block_on(scope.pop()).is_none())
     };
     assert!(build(fragment)? && build(&(vertex("x") + fragment))?);
     assert!(!build(&(vertex("v[0]") + fragment))?, "the limit has no effect");

@@ -97,3 +97,11 @@ pub fn assert_same<T: PartialEq>(got: &[T], expected: &[T]) {
     let first = got.iter().zip(expected).position(|(a, b)| a != b);
     assert_eq!(first, None, "the first of {} elements that differs", got.len());
 }
+
+/// Sends a value up, through a kernel and back.
+pub fn assert_works(gpu: &Gpu) -> Result<()> {
+    let table = gpu.upload(&Table::small(1))?;
+    add(gpu)?.run(4, (&table, 7))?;
+    assert_eq!(table.download()?, Table::small(1).added(7));
+    Ok(())
+}

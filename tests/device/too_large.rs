@@ -2,10 +2,9 @@
 
 use usm_core::{Error, Result, at, wgpu};
 
-use crate::adapters::assert_works;
 use crate::application::{MIB, allocated, counts_memory, small_limits};
 use crate::common::{Gpu, adapter, assert_error, gpu_with};
-use crate::table::{assert_same, copy, mix_in, numbers};
+use crate::table::{assert_same, assert_works, copy, mix_in, numbers};
 
 /// Asserts that `call` is refused with its figures and a remedy, and allocates nothing.
 /// Returns what it needed and the limit.

@@ -2,10 +2,9 @@
 
 use usm_core::{Result, at, wgpu};
 
-use crate::adapters::assert_works;
 use crate::application::{buffer, guest, submit};
 use crate::common::{Gpu, assert_error, gpu_with, own_gpu};
-use crate::table::{Table, add};
+use crate::table::{Table, add, assert_works};
 
 /// Builds `main` and dispatches it on a list.
 fn dispatch(gpu: &Gpu, source: &str, workgroups: [u32; 3]) -> Result<()> {

@@ -86,7 +86,7 @@ fn views_reach_across_windows() -> Result<()> {
     let (gpu, len) = (small_gpu(), 3 * WINDOW + 5);
     let mut model = numbers(1, len);
     let list = gpu.upload(&model)?;
-    assert_eq!(list.view(at![]).sum()?, (len * (len + 1) / 2) as u64);
+    assert_eq!(list.view(at![]).sum()?, (1..=len as u64).sum::<u64>());
     assert_eq!(list.view(at![[3..; 2]]).min()?, Some(4));
     assert_eq!(list.view(at![]).max()?, Some(len as u32));
     let backwards: Vec<_> = model.iter().rev().step_by(3).copied().collect();

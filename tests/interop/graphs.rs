@@ -149,6 +149,9 @@ fn page_rank_of_wiki_vote_is_the_published_one() -> Outcome {
         received: f32,
     }
 
+    #[cfg(target_arch = "wasm32")]
+    let text = crate::common::browser::read_data("graphs/wiki-Vote.txt");
+    #[cfg(not(target_arch = "wasm32"))]
     let text = std::fs::read_to_string(std::env::var("USM_DATA")? + "/graphs/wiki-Vote.txt")?;
     let votes = text
         .lines()

@@ -1,5 +1,9 @@
 //! Types that are not the user's own: the rest of std, other crates' types, and conversions.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+extern crate usm_browser_test;
+
 #[path = "../common/mod.rs"]
 mod common;
 #[allow(dead_code, reason = "it is shared with the `data` tests")]

@@ -1,9 +1,7 @@
 //! Every kind of fault: the read gives zero, the store is dropped, and the error says where.
 
-use std::collections::BTreeMap;
-
 use crate::common::quoted;
-use crate::support::{apply, assert_none, attempt, check, program, sample, unmark};
+use crate::support::{assert_none, attempt, check, program, sample, unmark};
 
 /// Runs a statement that faults on its marked path and must leave zero in `out[0]`.
 fn judge(marked: &str, parts: &[&str]) -> Option<String> {
@@ -122,6 +120,7 @@ fn a_slice_stays_within_its_list() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn a_usize_that_does_not_fit_is_a_fault() {
     assert_faults(&[("out[0] = i32(«graph.nodes[2].size»);", &["fit"])]);
 }
@@ -174,8 +173,11 @@ fn an_empty_slice_is_no_fault_wherever_it_starts() {
     check("", body, &[0]);
 }
 
+#[cfg(target_pointer_width = "64")]
 #[test]
 fn a_key_is_found_beside_others_that_do_not_fit() {
+    use std::collections::BTreeMap;
+
     let source = "fn main(i: u32, v: Tuple<Map<usize, u32>, Map<isize, u32>>) {
         find(v._0, 1).value += value_or(find(v._0, 2), 10) + value_or(find(v._0, 0xffffffff), 20);
         find(v._1, -1).value += value_or(find(v._1, 0), 10) + value_or(find(v._1, 5), 0);
@@ -184,6 +186,6 @@ fn a_key_is_found_beside_others_that_do_not_fit() {
         BTreeMap::from([(1usize, 5u32), (1 << 40, 6), ((1 << 41) + 2, 7), (usize::MAX, 8)]);
     let signed = [isize::MIN, -1 << 32, -(1 << 31) - 1, -1, 5, 1 << 31, 1 << 32, isize::MAX];
     let signed: BTreeMap<_, _> = signed.into_iter().zip(0u32..).collect();
-    let (unsigned, signed) = apply(&(unsigned, signed), 1, source);
+    let (unsigned, signed) = crate::support::apply(&(unsigned, signed), 1, source);
     assert_eq!((unsigned[&1], signed[&-1]), (35, 17));
 }

@@ -62,6 +62,7 @@ fn a_type_of_two_hundred_fields_has_each_one_reached() {
 #[test]
 fn too_many_rows_or_bytes_are_refused_before_anything_is_allocated() {
     let gpu = gpu();
+    #[cfg(target_pointer_width = "64")]
     assert!(matches!(gpu.zeros::<u8>(1 << 32), Err(Error::TooLarge { .. })));
     assert!(matches!(gpu.zeros::<[f32; 4]>(1 << 31), Err(Error::TooLarge { .. })));
     assert!(matches!(gpu.zeros::<[f32; 4]>(usize::MAX), Err(Error::TooLarge { .. })));

@@ -62,6 +62,7 @@ fn a_count_that_the_index_cannot_hold_is_refused() -> Result<()> {
     let gpu = gpu();
     let cells = gpu.zeros::<u32>(1)?;
     let line = gpu.kernel::<(Vec<u32>,)>(VISIT, "line")?;
+    #[cfg(target_pointer_width = "64")]
     assert_error(line.run((1 << 32) + 1, (&cells,)), &["4294967297"]);
     assert!(matches!(line.run([1, 1], (&cells,)), Err(Error::Usage { .. })));
     let plane = gpu.kernel::<(Vec<u32>, [u32; 2])>(VISIT, "plane")?;

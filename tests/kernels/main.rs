@@ -2,9 +2,14 @@
 #![recursion_limit = "1024"]
 #![allow(clippy::vec_box, reason = "kernels must follow such pointers")]
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+extern crate usm_browser_test;
+
 #[path = "../common/mod.rs"]
 mod common;
 mod support;
+#[cfg(not(target_arch = "wasm32"))]
 mod verdict;
 mod world;
 
@@ -23,6 +28,7 @@ mod limits;
 mod loops;
 mod messages;
 mod misuse;
+#[cfg(not(target_arch = "wasm32"))]
 mod mutation;
 mod names;
 mod order;
@@ -31,8 +37,10 @@ mod random;
 mod read_only;
 mod reduce;
 mod reports;
+#[cfg(not(target_arch = "wasm32"))]
 mod respelling;
 mod shadowing;
+#[cfg(not(target_arch = "wasm32"))]
 mod snapshots;
 mod sources;
 mod stores;
@@ -41,6 +49,7 @@ mod syntax;
 mod text;
 mod transparent;
 mod twins;
+mod uniformity;
 mod value_misuse;
 mod values;
 mod variants;

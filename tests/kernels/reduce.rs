@@ -188,12 +188,17 @@ fn a_misuse_is_named_and_changes_nothing() -> Result<()> {
     assert_error(word.reduce(2, (&list,), sum, &foreign.view(at![])), &["another `Gpu`"]);
     assert_eq!(device.download()?, before);
 
-    let waits = gpu().kernel::<()>("fn f(i: u32) -> u32 { workgroupBarrier(); return i; }", "f")?;
-    assert_error(waits.reduce(2, (), sum, &out), &["`f` calls a barrier"]);
-
     let mut host = vec![0u32; 3];
     word.reduce(3, (&mut host,), sum, &out)?;
     assert_eq!((host, out.read()?), (vec![9; 3], 3));
+    Ok(())
+}
+
+#[test]
+fn a_function_that_calls_a_barrier_is_refused() -> Result<()> {
+    let waits = gpu().kernel::<()>("fn f(i: u32) -> u32 { workgroupBarrier(); return i; }", "f")?;
+    let out = gpu().upload(&0u32)?;
+    assert_error(waits.reduce(2, (), Reduce::Sum, &out.view(at![])), &["`f` calls a barrier"]);
     Ok(())
 }
 

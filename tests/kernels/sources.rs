@@ -81,7 +81,9 @@ fn a_constant_takes_the_place_of_an_override() -> Result<()> {
     assert_eq!(bits_of("override C: u32;", u32::MAX)?, u32::MAX);
     assert_eq!(bits_of("@id(3) override C = 1;", i32::MIN)?, 1 << 31);
     assert_eq!(bits_of("override B = 2u; override C = B * 2;", 7u32)?, 7);
-    for float in [0.1, -0.0, f32::MAX, f32::MIN_POSITIVE] {
+    // The standard lets a browser drop the sign of a zero.
+    let zero = if cfg!(target_arch = "wasm32") { 0.0 } else { -0.0 };
+    for float in [0.1, zero, f32::MAX, f32::MIN, f32::MIN_POSITIVE] {
         assert_eq!(bits_of("alias F = f32; override C: F = 2;", float)?, float.to_bits());
     }
     assert_error(bits_of("override C: u32;", 1), &["c.wgsl:1:10", "`u32`", "`i32`"]);

@@ -1,6 +1,6 @@
 //! Code that uses no handle means what it means in plain WGSL.
 
-use usm_core::{Result, wgpu::naga};
+use usm_core::Result;
 
 use crate::common::{assert_error, gpu, needs};
 use crate::support::{check, ok, program};
@@ -14,8 +14,10 @@ fn assert_values(items: &str, statements: &str, expressions: &[(&str, i32)]) {
     let stores: String =
         stores.map(|(k, (text, _))| format!("out[{k}] = i32({text});\n")).collect();
     let body = format!("{statements}\n{stores}");
+    #[cfg(not(target_arch = "wasm32"))]
     let plain = format!("{items}\nfn main(i: u32) {{ var out: array<i32, 64>; {body} }}");
-    if let Err(error) = naga::front::wgsl::parse_str(&plain) {
+    #[cfg(not(target_arch = "wasm32"))]
+    if let Err(error) = usm_core::wgpu::naga::front::wgsl::parse_str(&plain) {
         panic!("{}", error.emit_to_string(&plain));
     }
     let expected: Vec<_> = expressions.iter().map(|(_, value)| *value).collect();
@@ -221,9 +223,11 @@ fn long_chains_of_else_if_and_of_operands() {
         format!("let x = i32(i) + {branches} - 10; var y = 0; if x == 0 {{}}{chain}")
     };
     assert_values("", &statements(60), &[("y", 50), (&["x"; 100].join(" + "), 5000)]);
+    let compile = || gpu().kernel::<Args>(&program("", &statements(150)), "main");
     if gpu().capabilities().adapter.name.contains("llvmpipe") {
-        let refused = gpu().kernel::<Args>(&program("", &statements(150)), "main");
-        assert_error(refused, &["lavapipe", "switch"]);
+        assert_error(compile(), &["lavapipe", "switch"]);
+    } else if cfg!(target_arch = "wasm32") {
+        assert_error(compile(), &["line 3", "limit of 127"]);
     } else {
         assert_values("", &statements(150), &[("y", 140)]);
     }

@@ -256,6 +256,9 @@ fn the_members_of_a_value_fault_as_a_handles_do() -> Result<()> {
         ("var x = 5u; swap(x, v[0].size);", "does not fit"),
         ("swap(v[0], v[1]);", "index 1 is out of range"),
     ] {
+        if cause == "does not fit" && usize::BITS == 32 {
+            continue;
+        }
         let source = format!(
             "fn main(i: u32, v: Vec<Counts>) {{ var c = copy(v[0]); c.sums[0] = 1;\n{statement} }}"
         );

@@ -23,6 +23,7 @@
 //! against its type to make a [`Kernel`]. A [`View`] selects a part of a box, by a path that [`at!`]
 //! makes. [`Shared`] keeps a host copy in step, and [`Shader`] serves your own pipelines.
 //! A [`Source`] gives kernels named files and constants, and a [`Profile`] says what they cost.
+//! A call that may wait for the device has a twin whose name ends in `_async`, for executors and browsers.
 
 extern crate self as usm_core;
 
@@ -87,8 +88,8 @@ pub mod __private {
     pub use crate::__record_passes as record_passes;
     pub use crate::api::path;
     pub use crate::api::testing::{
-        allocated_bytes, box_buffer, count_words, direct_uploads, lower, prepass_runs, walk,
-        without,
+        allocated_bytes, box_buffer, count_words, direct_uploads, lower, observe_browser_wgsl,
+        prepass_runs, run_blocking_calls_on, walk, without,
     };
     pub use crate::compiler::Optimisations;
     pub use crate::host::probe::{self, NoFields, Probe, StaysOnTheHost};

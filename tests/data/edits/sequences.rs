@@ -158,6 +158,15 @@ fn short_runs_agree_with_the_host() -> Outcome {
 }
 
 #[test]
+fn the_async_twins_agree_too() -> Outcome {
+    crate::common::through_twins(|| {
+        Trial::new(&gpu(), 5, 12, 40)?.run(100)?;
+        Trial::new(&small_gpu(), 6, 4500, 2000)?.run(5)?;
+        host_values_and_shared_ones_are_written_back()
+    })
+}
+
+#[test]
 fn long_runs_that_overflow_their_log_agree_on_default_limits() -> Outcome {
     let mut trial = Trial::new(&gpu_with(wgpu::Limits::default()), 2, 300, 3000)?;
     let scripts: Scripts = (0..5).map(|_| scripts(&mut trial.rng, 9000).concat()).collect();

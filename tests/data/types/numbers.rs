@@ -1,7 +1,7 @@
 //! Scalars of up to one word, `usize`, vectors and matrices.
 
 use glam::{IVec3, Mat2, Mat3, Mat3A, Mat4, Quat, UVec4, Vec2, Vec3, Vec3A, Vec4};
-use usm_core::{DeviceDeep, Error, at};
+use usm_core::{DeviceDeep, at};
 
 use crate::common::{assert_error, gpu};
 use crate::support::*;
@@ -152,7 +152,7 @@ fn a_size_that_does_not_fit_travels_and_faults_when_read() -> Outcome {
         edit(&device, ty, 1, &format!("v._0[0] = 1u + u32({path});"))?;
         let error = device.download().unwrap_err();
         assert!(
-            matches!(error, Error::Fault { .. }) && error.to_string().contains(path),
+            matches!(error, usm_core::Error::Fault { .. }) && error.to_string().contains(path),
             "{error}"
         );
         assert_holds(&device, &sizes, Default::default());

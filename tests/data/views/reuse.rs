@@ -2,7 +2,7 @@
 
 use usm_core::{DeviceDeep, Error, at, wgpu};
 
-use crate::common::{Gpu, own_gpu};
+use crate::common::{Gpu, called_back, own_gpu};
 use crate::support::*;
 
 const SECRET: u32 = 0xa5a5_a5a5;
@@ -117,10 +117,7 @@ fn the_padding_of_a_packed_copy_holds_nothing_old() -> Outcome {
         let mut encoder = gpu.device().create_command_encoder(&Default::default());
         device.view(at![[..; step]]).copy_to_buffer(&mut encoder, &buffer, 0)?;
         gpu.queue().submit([encoder.finish()]);
-        let (sender, mapped) = std::sync::mpsc::channel();
-        buffer.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
-        gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
-        mapped.recv()??;
+        called_back(&gpu, |give| buffer.map_async(wgpu::MapMode::Read, .., give))?;
         assert_eq!(*buffer.get_mapped_range(..)?, expected);
     }
     Ok(())

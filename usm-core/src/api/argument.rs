@@ -10,9 +10,9 @@ use crate::host::{
     CountedValue, DeviceDeep, Image, RowSource, describe, plain_bytes, update_slice_value,
     update_value,
 };
-use crate::runtime::{Context, may_block};
+use crate::runtime::{Context, is_blocking};
 use crate::schema::{Plan, Ty, TypeFlags};
-use crate::store::{ArgumentWords, MirrorUse, PreparedArgument, RawBox, RawKernel};
+use crate::store::{ArgumentWords, MirrorUse, PreparedArgument, RawBox, RawKernel, RawView};
 use crate::{Error, Result, Sealed};
 
 /// The words of the largest host value that a kernel takes in its uniforms.
@@ -86,7 +86,6 @@ impl CallSite<'_> {
     /// Passes one that will.
     fn borrowed<V: DeviceDeep>(self, ty: Ty, value: &V) -> Result<PreparedArgument<'static>> {
         self.require_write_back("a `&mut` value")?;
-        may_block()?;
         let value = CountedValue::count(self.plan(ty)?, value)?;
         let raw_box = RawBox::mirrored(self.context, &value, MirrorUse::OneCall)?;
         Ok(PreparedArgument::Borrowed(raw_box.into()))
@@ -102,6 +101,18 @@ impl CallSite<'_> {
     }
 }
 
+/// Learns where these views lead, so that to prepare them as arguments need not wait. A blocking call can do that then.
+pub(super) async fn resolve_views(context: &Context, views: &[&RawView<'_>]) -> Result<()> {
+    if views.is_empty() || is_blocking().await {
+        return Ok(());
+    }
+    for view in views {
+        context.owns(&view.raw_box.context)?;
+        Box::pin(view.resolve()).await?;
+    }
+    Ok(())
+}
+
 /// What a kernel's argument of type `T` may be. The table is at [`Kernel`](crate::Kernel).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument of type `{T}`",
@@ -112,6 +123,11 @@ pub trait Argument<T> {
     #[doc(hidden)]
     fn deep_prepare(&mut self, call: CallSite<'_>) -> Result<PreparedArgument<'_>>;
 
+    #[doc(hidden)]
+    fn deep_view(&self) -> Option<&RawView<'_>> {
+        None
+    }
+
     /// Updates a value that was borrowed, from what the kernel left on the device.
     #[doc(hidden)]
     fn deep_write_back(&mut self, _source: RowSource<'_>) -> Result<()> {
@@ -119,14 +135,19 @@ pub trait Argument<T> {
     }
 }
 
-/// Each line gives a form, the type that it stands for, how it is prepared, and how it is written back.
+/// Each line gives a form, the type that it stands for, how it is prepared, and how it is written back or where
+/// its view is.
 macro_rules! forms {
-    ($($form:ty as $ty:ty: |$this:ident, $call:ident| $prepare:expr $(, back by $update:ident)?;)*) => {$(
+    ($($form:ty as $ty:ty: |$this:ident, $call:ident| $prepare:expr $(, back by $update:ident)? $(, view in $view:ident)?;)*) => {$(
         impl<T: DeviceDeep> Argument<$ty> for $form {
             fn deep_prepare(&mut self, $call: CallSite<'_>) -> Result<PreparedArgument<'_>> {
                 let $this = self;
                 $prepare
             }
+
+            $(fn deep_view(&self) -> Option<&RawView<'_>> {
+                Some(&self.$view)
+            })?
 
             $(fn deep_write_back(&mut self, source: RowSource<'_>) -> Result<()> {
                 $update(source, &mut **self)
@@ -138,8 +159,8 @@ macro_rules! forms {
 forms! {
     &DeviceBox<T> as T: |this, call| call.in_place(&this.raw);
     &mut DeviceBox<T> as T: |this, call| call.exclusive(&mut this.raw);
-    View<'_, T> as T: |this, call| call.view(this);
-    &View<'_, T> as T: |this, call| call.view(this);
+    View<'_, T> as T: |this, call| call.view(this), view in raw;
+    &View<'_, T> as T: |this, call| call.view(this), view in raw;
     &mut Shared<T> as T: |this, call| {
         call.require_write_back("a `&mut Shared`")?;
         call.exclusive(&mut this.device_mut()?.raw)
@@ -178,6 +199,9 @@ pub trait Arguments<S> {
     ) -> Result<SmallVec<[PreparedArgument<'_>; 4]>>;
 
     #[doc(hidden)]
+    fn deep_views(&self) -> SmallVec<[&RawView<'_>; 4]>;
+
+    #[doc(hidden)]
     fn deep_write_back_one(&mut self, argument: usize, source: RowSource<'_>) -> Result<()>;
 }
 
@@ -198,6 +222,10 @@ macro_rules! tuples {
         impl<$($ty, $form: Argument<$ty>),*> Arguments<($($ty,)*)> for ($($form,)*) {
             fn deep_prepare_all(&mut self, call: CallSite<'_>) -> Result<SmallVec<[PreparedArgument<'_>; 4]>> {
                 Ok(SmallVec::from_iter([$(self.$n.deep_prepare(CallSite { position: $n, ..call })?),*]))
+            }
+
+            fn deep_views(&self) -> SmallVec<[&RawView<'_>; 4]> {
+                std::iter::empty()$(.chain(self.$n.deep_view()))*.collect()
             }
 
             fn deep_write_back_one(&mut self, argument: usize, source: RowSource<'_>) -> Result<()> {

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::argument::{Argument, CallSite, Signature};
+use super::argument::{Argument, CallSite, Signature, resolve_views};
 use super::{DeviceBox, Kernel, Profiler, Shader, Shared};
 use crate::Result;
 use crate::compiler::{Optimisations, SourceText};
 use crate::host::{CountedValue, DeviceDeep, describe};
 use crate::runtime::opengl::{self, Guarded};
-use crate::runtime::{Capabilities, Context, may_block, open};
+use crate::runtime::{Capabilities, Context, block_on_opening, open};
 use crate::store::{self, RawBox};
 
 /// A device, and the calls that are batched for it. Clones share both.
@@ -40,8 +40,7 @@ impl Gpu {
     ///
     /// With no adapter, the error says how to get one.
     pub fn new() -> Result<Self> {
-        may_block()?;
-        pollster::block_on(Self::new_async())
+        block_on_opening("`Gpu::new_async`", Self::new_async())
     }
 
     /// As [`new`](Self::new), without blocking.
@@ -51,8 +50,8 @@ impl Gpu {
 
     /// As [`new`](Self::new), on an adapter that you chose.
     pub fn from_adapter(adapter: &wgpu::Adapter) -> Result<Self> {
-        may_block()?;
-        let gpu = pollster::block_on(Self::open(adapter))?;
+        let instead = "`Gpu::new_async`, or `request_device` for `Gpu::from_wgpu`";
+        let gpu = block_on_opening(instead, Self::open(adapter))?;
         opengl::keep_for_good(gpu.device());
         Ok(gpu)
     }
@@ -60,7 +59,7 @@ impl Gpu {
     async fn open(adapter: &wgpu::Adapter) -> Result<Self> {
         let (device, queue) = open::open(adapter).await?;
         let gpu = Self::from_wgpu(device, queue);
-        gpu.context()?;
+        gpu.context()?.answers().await?;
         Ok(gpu)
     }
 
@@ -118,10 +117,20 @@ impl Gpu {
     /// type `Vec<u32>` may. It waits for their sum, and so reports a fault that marks them.
     pub fn zeros_ragged<T: DeviceDeep>(
         &self,
+        lens: impl Argument<Vec<u32>>,
+    ) -> Result<DeviceBox<Vec<Vec<T>>>> {
+        self.context()?.block_on("`zeros_ragged_async`", self.zeros_ragged_async(lens))
+    }
+
+    /// As [`zeros_ragged`](Self::zeros_ragged), without blocking.
+    pub async fn zeros_ragged_async<T: DeviceDeep>(
+        &self,
         mut lens: impl Argument<Vec<u32>>,
     ) -> Result<DeviceBox<Vec<Vec<T>>>> {
         let context = self.context()?;
         let plan = describe::<Vec<Vec<T>>>().plan()?;
+        let view = lens.deep_view();
+        resolve_views(context, view.as_slice()).await?;
         let lens = lens.deep_prepare(CallSite {
             context,
             lending_call: None,
@@ -129,7 +138,9 @@ impl Gpu {
             kernel: None,
             position: 0,
         })?;
-        context.block_on(store::zeros_ragged(context, plan, &lens)).map(DeviceBox::new)
+        let rows = store::zeros_ragged(context, plan, &lens).await?;
+        context.answers().await?;
+        Ok(DeviceBox::new(rows))
     }
 
     /// Puts a value on both sides. It refuses a type with cells or std atomics.
@@ -141,14 +152,29 @@ impl Gpu {
     ///
     /// An [`Error::Compile`](crate::Error::Compile) gives each error at its line and column.
     pub fn kernel<S: Signature>(&self, source: &str, function: &str) -> Result<Kernel<S>> {
-        Kernel::new(self.context()?, SourceText::unnamed(source), function)
+        self.context()?.block_on("`kernel_async`", self.kernel_async(source, function))
+    }
+
+    /// As [`kernel`](Self::kernel). In a browser it also waits for the browser's compiler, whose refusal `kernel`
+    /// leaves to the next read.
+    pub async fn kernel_async<S: Signature>(
+        &self,
+        source: &str,
+        function: &str,
+    ) -> Result<Kernel<S>> {
+        Kernel::new(self.context()?, SourceText::unnamed(source), function).await
     }
 
     /// Compiles a whole module for your own pipelines, with usm's bindings in group `group`.
     ///
     /// It reports errors as [`kernel`](Self::kernel) does.
     pub fn shader<S: Signature>(&self, source: &str, group: u32) -> Result<Shader<S>> {
-        Shader::new(self.context()?, SourceText::unnamed(source), group)
+        self.context()?.block_on("`shader_async`", self.shader_async(source, group))
+    }
+
+    /// As [`shader`](Self::shader), and waits for a browser as [`kernel_async`](Self::kernel_async) does.
+    pub async fn shader_async<S: Signature>(&self, source: &str, group: u32) -> Result<Shader<S>> {
+        Shader::new(self.context()?, SourceText::unnamed(source), group).await
     }
 
     /// Submits the calls so far, without waiting for them.
@@ -159,9 +185,13 @@ impl Gpu {
     /// Waits for the calls so far. It returns a fault that no read has reported, if this thread or one
     /// that has ended started its kernel.
     pub fn wait(&self) -> Result<()> {
-        let context = self.context()?;
-        may_block()?;
-        context.block_on(context.wait_for_all())
+        self.context()?.block_on("`wait_async`", self.wait_async())
+    }
+
+    /// As [`wait`](Self::wait), without blocking. Since a task may move between threads, it also returns another
+    /// thread's fault, which a read will then report as well.
+    pub async fn wait_async(&self) -> Result<()> {
+        self.context()?.wait_for_all().await
     }
 
     /// Gives back the memory of dropped boxes, after waiting for any work on them, and idle staging

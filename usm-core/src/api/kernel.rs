@@ -5,15 +5,14 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::View;
-use super::argument::{Arguments, CallSite, Signature, fits_uniforms};
+use super::argument::{Arguments, CallSite, Signature, fits_uniforms, resolve_views};
+use super::view::PREPARE;
 use crate::compiler::SourceText;
 use crate::host::{DeviceDeep, describe};
 use crate::path::Reduce;
 use crate::runtime::Context;
-use crate::store::{Launch, PreparedArgument, RawKernel};
+use crate::store::{ArrivedArgument, Counted, Launch, RawKernel};
 use crate::{Diagnostic, Result, Sealed};
 
 /// A WGSL function, checked against the Rust types `S` of its arguments.
@@ -33,14 +32,21 @@ use crate::{Diagnostic, Result, Sealed};
 /// A function that calls `push`, `remove` or `clear` *edits* an argument, which must then be one of the `&mut`
 /// forms. Such a call waits for the device. If it fails or faults, it returns that error with the function's
 /// stores made, and none of its edits.
+///
+/// An `_async` call that is dropped part way has made all of its change or none. For that, one that waits copies the
+/// columns of boxes that the function stores to.
 pub struct Kernel<S> {
     raw: RawKernel,
     signature: PhantomData<fn(S)>,
 }
 
 impl<S: Signature> Kernel<S> {
-    pub(super) fn new(context: &Arc<Context>, source: SourceText, function: &str) -> Result<Self> {
-        let raw = RawKernel::new(context, source, function, S::types(Sealed))?;
+    pub(super) async fn new(
+        context: &Arc<Context>,
+        source: SourceText,
+        function: &str,
+    ) -> Result<Self> {
+        let raw = RawKernel::new(context, source, function, S::types(Sealed)).await?;
         Ok(Self { raw, signature: PhantomData })
     }
 
@@ -48,7 +54,13 @@ impl<S: Signature> Kernel<S> {
     ///
     /// It fails if `count` has other axes than the function's index, or if that is an entry point.
     pub fn run(&self, count: impl Count, arguments: impl Arguments<S>) -> Result<()> {
-        self.start(&count.launch(&self.raw, Sealed)?, arguments, None)
+        self.raw.context.block_on("`run_async`", self.run_async(count, arguments))
+    }
+
+    /// As [`run`](Self::run), without blocking.
+    pub async fn run_async(&self, count: impl Count, arguments: impl Arguments<S>) -> Result<()> {
+        let count = count.counted(Sealed);
+        self.start(Some(&self.raw.over_count(count).await?), arguments).await
     }
 
     /// Calls the function once for each inner element of `rows`, spread evenly over the device. Its
@@ -58,8 +70,16 @@ impl<S: Signature> Kernel<S> {
         rows: &View<'_, Vec<Vec<T>>>,
         arguments: impl Arguments<S>,
     ) -> Result<()> {
-        let launch = self.raw.context.block_on(self.raw.over_ragged(&rows.raw))?;
-        self.start(&launch, arguments, None)
+        self.raw.context.block_on("`run_ragged_async`", self.run_ragged_async(rows, arguments))
+    }
+
+    /// As [`run_ragged`](Self::run_ragged), without blocking.
+    pub async fn run_ragged_async<T: DeviceDeep>(
+        &self,
+        rows: &View<'_, Vec<Vec<T>>>,
+        arguments: impl Arguments<S>,
+    ) -> Result<()> {
+        self.start(Some(&self.raw.over_ragged(&rows.raw).await?), arguments).await
     }
 
     /// Calls the function once for each value of a struct or an enum that the first argument is or reaches, and
@@ -68,7 +88,12 @@ impl<S: Signature> Kernel<S> {
     /// The order of the calls, and so of their pushes, is unspecified, but the same after the same calls. The
     /// first argument cannot be a view. After a change of its shape, this waits for the device to find the values.
     pub fn run_each(&self, arguments: impl Arguments<S>) -> Result<()> {
-        self.start_with(None, arguments, None)
+        self.raw.context.block_on("`run_each_async`", self.run_each_async(arguments))
+    }
+
+    /// As [`run_each`](Self::run_each), without blocking.
+    pub async fn run_each_async(&self, arguments: impl Arguments<S>) -> Result<()> {
+        self.start(None, arguments).await
     }
 
     /// Calls the function once for each index below `count`, and combines what it returns into `result`,
@@ -83,8 +108,21 @@ impl<S: Signature> Kernel<S> {
         reduce: Reduce,
         result: &View<'_, N>,
     ) -> Result<()> {
-        let launch = self.raw.reducing(count, reduce, &result.raw, describe::<N>());
-        self.start(&self.raw.context.block_on(launch)?, arguments, None)
+        self.raw
+            .context
+            .block_on("`reduce_async`", self.reduce_async(count, arguments, reduce, result))
+    }
+
+    /// As [`reduce`](Self::reduce), without blocking.
+    pub async fn reduce_async<N: DeviceDeep>(
+        &self,
+        count: usize,
+        arguments: impl Arguments<S>,
+        reduce: Reduce,
+        result: &View<'_, N>,
+    ) -> Result<()> {
+        let launch = self.raw.reducing(count, reduce, &result.raw, describe::<N>()).await?;
+        self.start(Some(&launch), arguments).await
     }
 
     /// Calls the function as [`run_ragged`](Self::run_ragged) does, and combines what it returns for each
@@ -96,13 +134,35 @@ impl<S: Signature> Kernel<S> {
         reduce: Reduce,
         results: &View<'_, Vec<N>>,
     ) -> Result<()> {
-        let launch = self.raw.reducing_ragged(&rows.raw, reduce, &results.raw, describe::<N>());
-        self.start(&self.raw.context.block_on(launch)?, arguments, None)
+        let call = self.reduce_ragged_async(rows, arguments, reduce, results);
+        self.raw.context.block_on("`reduce_ragged_async`", call)
+    }
+
+    /// As [`reduce_ragged`](Self::reduce_ragged), without blocking.
+    pub async fn reduce_ragged_async<T: DeviceDeep, N: DeviceDeep>(
+        &self,
+        rows: &View<'_, Vec<Vec<T>>>,
+        arguments: impl Arguments<S>,
+        reduce: Reduce,
+        results: &View<'_, Vec<N>>,
+    ) -> Result<()> {
+        let launch =
+            self.raw.reducing_ragged(&rows.raw, reduce, &results.raw, describe::<N>()).await?;
+        self.start(Some(&launch), arguments).await
     }
 
     /// Starts a function that is marked `@compute`, in this many workgroups.
     pub fn dispatch(&self, workgroups: [u32; 3], arguments: impl Arguments<S>) -> Result<()> {
-        self.start(&self.raw.over_workgroups(workgroups)?, arguments, None)
+        self.raw.context.block_on("`dispatch_async`", self.dispatch_async(workgroups, arguments))
+    }
+
+    /// As [`dispatch`](Self::dispatch), without blocking.
+    pub async fn dispatch_async(
+        &self,
+        workgroups: [u32; 3],
+        arguments: impl Arguments<S>,
+    ) -> Result<()> {
+        self.start(Some(&self.raw.over_workgroups(workgroups)?), arguments).await
     }
 
     /// Puts a [`run`](Self::run) into your encoder. It takes effect when you submit that, and keeps its
@@ -114,9 +174,12 @@ impl<S: Signature> Kernel<S> {
         &self,
         encoder: &mut wgpu::CommandEncoder,
         count: impl Count,
-        arguments: impl Arguments<S>,
+        mut arguments: impl Arguments<S>,
     ) -> Result<()> {
-        self.start(&count.launch(&self.raw, Sealed)?, arguments, Some(encoder))
+        let launch =
+            self.raw.context.block_on(PREPARE, self.raw.over_count(count.counted(Sealed)))?;
+        let prepared = arguments.deep_prepare_all(self.call_site(Some("record")))?;
+        self.raw.start(&launch, &prepared, Some(encoder))
     }
 
     /// What compiled, but is likely to be a mistake. Each has also been sent to the `log` crate.
@@ -129,55 +192,32 @@ impl<S: Signature> Kernel<S> {
         &self.raw.wgsl
     }
 
-    fn start(
-        &self,
-        launch: &Launch<'_>,
-        arguments: impl Arguments<S>,
-        encoder: Option<&mut wgpu::CommandEncoder>,
-    ) -> Result<()> {
-        self.start_with(Some(launch), arguments, encoder)
+    fn call_site(&self, lending_call: Option<&'static str>) -> CallSite<'_> {
+        let (context, kernel) = (&self.raw.context, Some(&self.raw));
+        CallSite { context, lending_call, is_inline: fits_uniforms, kernel, position: 0 }
     }
 
     /// With no `launch`, the threads are those of `run_each`.
-    fn start_with(
+    async fn start(
         &self,
         launch: Option<&Launch<'_>>,
         mut arguments: impl Arguments<S>,
-        encoder: Option<&mut wgpu::CommandEncoder>,
     ) -> Result<()> {
-        let context = &self.raw.context;
-        let lending_call = encoder.is_some().then_some("record");
-        let call = CallSite {
-            context,
-            lending_call,
-            is_inline: fits_uniforms,
-            kernel: Some(&self.raw),
-            position: 0,
-        };
-        let mut prepared = arguments.deep_prepare_all(call)?;
-        let launch = match launch {
-            Some(launch) => launch,
-            None => &context.block_on(self.raw.over_values(prepared.first()))?,
-        };
-        if self.raw.edits_lists() && encoder.is_none() {
-            context.block_on(Box::pin(self.raw.edit(launch, &mut prepared)))?;
-        } else {
-            self.raw.start(launch, &prepared, encoder)?;
+        let (context, views) = (&self.raw.context, arguments.deep_views());
+        resolve_views(context, &views).await?;
+        drop(views);
+        let prepared = arguments.deep_prepare_all(self.call_site(None))?;
+        if let Some(launch) = launch.filter(|_| !self.raw.waits_for(&prepared)) {
+            self.raw.start(launch, &prepared, None)?;
+            return context.answers().await;
         }
-
-        // The prepared arguments borrow the host's values, so they must go before those are updated.
-        let mut borrowed = SmallVec::<[_; 2]>::new();
-        for (n, argument) in prepared.into_iter().enumerate() {
-            if let PreparedArgument::Borrowed(raw_box) = argument {
-                borrowed.push((n, raw_box));
-            }
+        let arrived = Box::pin(self.raw.run_and_wait(launch, prepared)).await?;
+        for ArrivedArgument { position, mut raw_box, columns } in arrived {
+            raw_box.write_back(columns, &mut |source| {
+                arguments.deep_write_back_one(position, source)
+            })?;
         }
-        for (n, raw_box) in &mut borrowed {
-            context.block_on(
-                raw_box.write_back(&mut |source| arguments.deep_write_back_one(*n, source)),
-            )?;
-        }
-        Ok(())
+        context.answers().await
     }
 }
 
@@ -191,20 +231,20 @@ impl<S> fmt::Debug for Kernel<S> {
 /// device reads as the run starts.
 pub trait Count {
     #[doc(hidden)]
-    fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>>;
+    fn counted(&self, _: Sealed) -> Counted<'_>;
 }
 
 impl Count for usize {
-    fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>> {
-        kernel.over_indices(&[*self])
+    fn counted(&self, _: Sealed) -> Counted<'_> {
+        Counted::Indices(std::slice::from_ref(self))
     }
 }
 
 macro_rules! counts {
     ($($axes:literal)*) => {$(
         impl Count for [usize; $axes] {
-            fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>> {
-                kernel.over_indices(self)
+            fn counted(&self, _: Sealed) -> Counted<'_> {
+                Counted::Indices(self)
             }
         }
     )*};
@@ -213,7 +253,7 @@ macro_rules! counts {
 counts!(2 3);
 
 impl Count for &View<'_, u32> {
-    fn launch(&self, kernel: &RawKernel, _: Sealed) -> Result<Launch<'_>> {
-        self.block_on(kernel.over_device_count(&self.raw))
+    fn counted(&self, _: Sealed) -> Counted<'_> {
+        Counted::OnDevice(&self.raw)
     }
 }

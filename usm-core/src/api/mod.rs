@@ -4,9 +4,12 @@
 //!
 //! ```text
 //! impl<N: Number> View<'_, Vec<N>> {
-//!     pub fn min(&self) -> Result<Option<N>> {
-//!         let bits = self.block_on(self.raw.extreme(N::SCALAR, Extreme::Min))?;
-//!         Ok(bits.map(|bits| N::from_bits(bits, Sealed)))
+//!     pub fn sum(&self) -> Result<N::Sum> {
+//!         self.context().block_on("`sum_async`", self.sum_async())
+//!     }
+//!
+//!     pub async fn sum_async(&self) -> Result<N::Sum> {
+//!         Ok(N::Sum::from_bits(self.raw.sum(N::SCALAR).await?, Sealed))
 //!     }
 //! }
 //! ```

@@ -3,10 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use crate::host::{DeviceDeep, read_value};
-use crate::runtime::CAN_BLOCK;
 use crate::store::StartedRead;
 use crate::{Error, Result};
 
@@ -18,8 +17,6 @@ use crate::{Error, Result};
 pub struct Pending<U> {
     /// None once the value has been taken.
     read: Option<StartedRead>,
-    /// Whether a thread has been started that waits for the device and then wakes the task.
-    has_waiter: bool,
     value: PhantomData<fn() -> U>,
 }
 
@@ -29,7 +26,7 @@ fn taken() -> Error {
 
 impl<U: DeviceDeep> Pending<U> {
     pub(super) fn new(read: StartedRead) -> Self {
-        Self { read: Some(read), has_waiter: false, value: PhantomData }
+        Self { read: Some(read), value: PhantomData }
     }
 
     /// The value, if it has arrived. It never blocks, and fails once it has given its answer.
@@ -53,7 +50,7 @@ impl<U: DeviceDeep> Pending<U> {
     fn take(&mut self) -> Result<Box<U>> {
         let read = self.read.take().ok_or_else(taken)?;
         let context = read.download.context.clone();
-        context.block_on(read.finish(read_value))
+        context.block_on("the `Pending` itself", read.finish(read_value))
     }
 }
 
@@ -62,29 +59,8 @@ impl<U: DeviceDeep> Future for Pending<U> {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<U>> {
         let download = &self.read.as_ref().ok_or_else(taken)?.download;
-        let context = download.context.clone();
-        let submission = download.submission.clone();
-        submission.set_waker(task.waker());
-        if let Some(value) = self.try_take()? {
-            return Poll::Ready(Ok(value));
-        }
-        if submission.is_finished() {
-            // Its one wake-up has been spent, and another thread is still retiring it or an earlier one.
-            task.waker().wake_by_ref();
-        } else if CAN_BLOCK && !self.has_waiter {
-            // A native device makes progress only while some thread polls it.
-            let wait = move || {
-                // The next poll meets any error again.
-                let _ = context.block_until_retired(&submission);
-                submission.wake();
-            };
-            let thread = std::thread::Builder::new().name("usm-pending".into()).spawn(wait);
-            thread.map_err(|error| {
-                Error::device(format!("no thread can wait for the read: {error}"))
-            })?;
-            self.has_waiter = true;
-        }
-        Poll::Pending
+        ready!(download.context.poll_completed(&download.submission, task))?;
+        Poll::Ready(Ok(*self.take()?))
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 
 use crate::Result;
-use crate::runtime::{Context, KernelProfile, Tally, may_block};
+use crate::runtime::{Context, KernelProfile, Tally};
 
 /// Measures a [`Gpu`](crate::Gpu) and its clones, on every thread, until it is finished or dropped.
 /// [`Gpu::profile`](crate::Gpu::profile) makes one.
@@ -51,11 +51,16 @@ impl Profiler {
 
     /// Waits for the calls so far, and gives their profile. It leaves any fault for a read to report.
     pub fn finish(self) -> Result<Profile> {
+        let context = self.0.as_ref().map_err(Clone::clone)?.context.clone();
+        context.block_on("`finish_async`", self.finish_async())
+    }
+
+    /// As [`finish`](Self::finish), without blocking.
+    pub async fn finish_async(self) -> Result<Profile> {
         let OpenProfile { context, tally, waits, compiles } = self.0?;
-        may_block()?;
         let waits = context.driver.waits.load(Ordering::Relaxed) - waits;
         let compiles = context.driver.compiles.load(Ordering::Relaxed) - compiles;
-        context.block_on(context.end_profile(&tally))?;
+        context.end_profile(&tally).await?;
         let Tally { launches, kernels } = &*tally.lock();
         Ok(Profile { waits, launches: *launches, compiles, kernels: kernels.clone() })
     }

@@ -57,22 +57,36 @@ impl<N: Number> View<'_, Vec<N>> {
     ///
     /// Like [`read`](Self::read), it waits and reports a fault. Adding `f64` needs the device's feature.
     pub fn sum(&self) -> Result<N::Sum> {
-        let bits = self.block_on(self.raw.sum(N::SCALAR))?;
-        Ok(N::Sum::from_bits(bits, Sealed))
+        self.context().block_on("`sum_async`", self.sum_async())
+    }
+
+    /// As [`sum`](Self::sum), without blocking.
+    pub async fn sum_async(&self) -> Result<N::Sum> {
+        Ok(N::Sum::from_bits(self.raw.sum(N::SCALAR).await?, Sealed))
     }
 
     /// The least number, or `None` for an empty list. It skips NaN. Like `sum`, it waits and reports a fault.
     pub fn min(&self) -> Result<Option<N>> {
-        self.extreme(Extreme::Min)
+        self.context().block_on("`min_async`", self.min_async())
+    }
+
+    /// As [`min`](Self::min), without blocking.
+    pub async fn min_async(&self) -> Result<Option<N>> {
+        self.extreme(Extreme::Min).await
     }
 
     /// The greatest number, as [`min`](Self::min) gives the least.
     pub fn max(&self) -> Result<Option<N>> {
-        self.extreme(Extreme::Max)
+        self.context().block_on("`max_async`", self.max_async())
     }
 
-    fn extreme(&self, extreme: Extreme) -> Result<Option<N>> {
-        let bits = self.block_on(self.raw.extreme(N::SCALAR, extreme))?;
+    /// As [`max`](Self::max), without blocking.
+    pub async fn max_async(&self) -> Result<Option<N>> {
+        self.extreme(Extreme::Max).await
+    }
+
+    async fn extreme(&self, extreme: Extreme) -> Result<Option<N>> {
+        let bits = self.raw.extreme(N::SCALAR, extreme).await?;
         Ok(bits.map(|bits| N::from_bits(bits, Sealed)))
     }
 }

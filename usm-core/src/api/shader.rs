@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::argument::{Arguments, CallSite, Signature};
+use super::view::PREPARE;
 use crate::compiler::SourceText;
 use crate::runtime::Context;
 use crate::store::RawShader;
@@ -18,8 +19,12 @@ pub struct Shader<S> {
 }
 
 impl<S: Signature> Shader<S> {
-    pub(super) fn new(context: &Arc<Context>, source: SourceText, group: u32) -> Result<Self> {
-        let raw = RawShader::new(context, source, group, S::types(Sealed))?;
+    pub(super) async fn new(
+        context: &Arc<Context>,
+        source: SourceText,
+        group: u32,
+    ) -> Result<Self> {
+        let raw = RawShader::new(context, source, group, S::types(Sealed)).await?;
         Ok(Self { raw, signature: PhantomData })
     }
 
@@ -54,7 +59,7 @@ impl<S: Signature> Shader<S> {
             lending_call: Some("bind_group"),
             is_inline: |ty| ty.number().is_some(),
         };
-        context.block_on(self.raw.bind_group(&arguments.deep_prepare_all(call)?))
+        context.block_on(PREPARE, self.raw.bind_group(&arguments.deep_prepare_all(call)?))
     }
 }
 

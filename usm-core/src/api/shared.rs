@@ -42,11 +42,17 @@ impl<T: DeviceDeep> Shared<T> {
     /// The host's copy, after downloading the columns that the device may have written. That is a read:
     /// it waits, and reports a fault.
     pub fn host(&mut self) -> Result<&T> {
+        self.context().block_on("`host_async`", self.host_async())
+    }
+
+    /// As [`host`](Self::host), without blocking.
+    pub async fn host_async(&mut self) -> Result<&T> {
         if !self.is_edited && self.device.raw.has_written() {
-            let context = self.device.raw.context.clone();
-            let result = context.block_on(
-                self.device.raw.write_back(&mut |source| update_value(source, &mut self.value)),
-            );
+            let columns = self.device.raw.fetch_written().await?;
+            let result = self
+                .device
+                .raw
+                .write_back(columns, &mut |source| update_value(source, &mut self.value));
             // A store that could not be written back has been given up, so the device must lose it too.
             self.is_edited = result.is_err() && !self.device.raw.has_written();
             result?;
@@ -57,7 +63,12 @@ impl<T: DeviceDeep> Shared<T> {
     /// As [`host`](Self::host). The next use on the device uploads what has changed, or the whole value
     /// if it has grown or shrunk.
     pub fn host_mut(&mut self) -> Result<&mut T> {
-        self.host()?;
+        self.context().block_on("`host_mut_async`", self.host_mut_async())
+    }
+
+    /// As [`host_mut`](Self::host_mut), without blocking.
+    pub async fn host_mut_async(&mut self) -> Result<&mut T> {
+        self.host_async().await?;
         self.is_edited = true;
         Ok(&mut self.value)
     }
@@ -78,8 +89,18 @@ impl<T: DeviceDeep> Shared<T> {
     /// The value, as [`host`](Self::host) gives it. An error drops it, so call `host` first if a fault
     /// must not cost you the value.
     pub fn into_inner(mut self) -> Result<T> {
-        self.host()?;
+        self.context().block_on("`into_inner_async`", self.host_async())?;
         Ok(self.value)
+    }
+
+    /// As [`into_inner`](Self::into_inner), without blocking.
+    pub async fn into_inner_async(mut self) -> Result<T> {
+        self.host_async().await?;
+        Ok(self.value)
+    }
+
+    fn context(&self) -> Arc<Context> {
+        self.device.raw.context.clone()
     }
 }
 

@@ -59,12 +59,22 @@ impl Source {
 
     /// As [`Gpu::kernel`].
     pub fn kernel<S: Signature>(&self, gpu: &Gpu, function: &str) -> Result<Kernel<S>> {
-        Kernel::new(gpu.context()?, self.0.clone(), function)
+        gpu.context()?.block_on("`kernel_async`", self.kernel_async(gpu, function))
+    }
+
+    /// As [`Gpu::kernel_async`].
+    pub async fn kernel_async<S: Signature>(&self, gpu: &Gpu, function: &str) -> Result<Kernel<S>> {
+        Kernel::new(gpu.context()?, self.0.clone(), function).await
     }
 
     /// As [`Gpu::shader`].
     pub fn shader<S: Signature>(&self, gpu: &Gpu, group: u32) -> Result<Shader<S>> {
-        Shader::new(gpu.context()?, self.0.clone(), group)
+        gpu.context()?.block_on("`shader_async`", self.shader_async(gpu, group))
+    }
+
+    /// As [`Gpu::shader_async`].
+    pub async fn shader_async<S: Signature>(&self, gpu: &Gpu, group: u32) -> Result<Shader<S>> {
+        Shader::new(gpu.context()?, self.0.clone(), group).await
     }
 
     /// Compiles a kernel with no adapter, as if for one that has every feature, and gives its warnings.
@@ -93,12 +103,13 @@ macro_rules! constants {
 }
 
 // WGSL has no negative literals, so the least integer cannot be written as the negation of one.
+// The shortest digits of `f32::MAX` are a little more than it, which a browser refuses. Those of an `f64` are not.
 constants! {
     bool: Bool, |value| Some(value.to_string());
     u32: U32, |value| Some(format!("{value}u"));
     i32: I32, |value| Some(format!("i32({value})"));
     u64: U64, |value| Some(format!("{value}lu"));
     i64: I64, |value| Some(format!("i64({} + {})", value / 2, value - value / 2));
-    f32: F32, |value| value.is_finite().then(|| format!("{value:e}f"));
+    f32: F32, |value| value.is_finite().then(|| format!("{:e}f", f64::from(value)));
     f64: F64, |value| value.is_finite().then(|| format!("{value:e}lf"));
 }

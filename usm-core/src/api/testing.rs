@@ -7,9 +7,11 @@ use rayon::prelude::*;
 
 use super::argument::Signature;
 use super::gpu::Gpu;
-use crate::compiler::{Optimisations, SourceText, for_any_device, lower_for_whole_boxes};
+use crate::compiler::{
+    BROWSER_OBSERVER, Optimisations, SourceText, for_any_device, lower_for_whole_boxes,
+};
 use crate::host::{CountedValue, DeviceDeep, describe};
-use crate::runtime::{AccessPattern, UploadParts, dedicated};
+use crate::runtime::{AccessPattern, Executor, TEST_EXECUTOR, UploadParts, dedicated};
 use crate::schema::Tables;
 use crate::store::RowUpload;
 use crate::{Result, Sealed};
@@ -71,4 +73,14 @@ pub fn prepass_runs(gpu: &Gpu) -> u64 {
 /// How many uploads were written straight into their box.
 pub fn direct_uploads(gpu: &Gpu) -> u64 {
     gpu.context().map_or(0, |context| context.counters.direct_uploads.load(Ordering::Relaxed))
+}
+
+/// Has `executor` drive this thread's blocking calls, as a user's executor would drive their twins.
+pub fn run_blocking_calls_on(executor: Option<Executor>) {
+    TEST_EXECUTOR.set(executor);
+}
+
+/// From now on, shows `observe` the WGSL that a browser would get for each module.
+pub fn observe_browser_wgsl(observe: fn(&str)) {
+    BROWSER_OBSERVER.get_or_init(|| observe);
 }

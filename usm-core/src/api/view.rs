@@ -8,8 +8,11 @@ use super::{Path, Pending};
 use crate::Result;
 use crate::host::probe::List;
 use crate::host::{DeviceDeep, describe, read_value, update_value};
-use crate::runtime::Fetch;
-use crate::store::{RawView, StartedRead};
+use crate::runtime::{Context, Fetch};
+use crate::store::RawView;
+
+/// What to await in place of a call that waits only to learn where views lead.
+pub(super) const PREPARE: &str = "`prepare_async` on each view first";
 
 /// A part of a value on the device, which serves as a `U`: to read, to write, or to pass to a kernel.
 /// [`DeviceBox::view`](crate::DeviceBox::view) makes one.
@@ -26,9 +29,21 @@ impl<'a, U: DeviceDeep> View<'a, U> {
         Self { raw, selected: PhantomData }
     }
 
-    /// Drives a call of `store` to its end, waiting for the device wherever it must.
+    pub(super) fn context(&self) -> &'a Context {
+        &self.raw.raw_box.context
+    }
+
+    /// Drives a call of `store` that waits only to learn where the view leads.
     pub(super) fn block_on<R>(&self, call: impl Future<Output = Result<R>>) -> Result<R> {
-        self.raw.raw_box.context.block_on(call)
+        self.context().block_on(PREPARE, call)
+    }
+
+    /// Learns where the path leads, and the shape of what it selects. From then on, until the box's shape changes,
+    /// [`len`](Self::len), [`write`](Self::write), [`fill`](Self::fill) and use as an argument do not wait on that
+    /// path. In a browser they may fail without it.
+    pub async fn prepare_async(&self) -> Result<()> {
+        self.raw.prepare(describe::<U>().plan()?).await?;
+        self.context().answers().await
     }
 
     /// A part of this part. It borrows the box, and not this view.
@@ -54,31 +69,33 @@ impl<'a, U: DeviceDeep> View<'a, U> {
 
     /// Builds what the view selects. It fails as [`download`](crate::DeviceBox::download) does.
     pub fn read(&self) -> Result<U> {
-        Ok(*self.read_boxed()?)
+        Ok(*self.context().block_on("`read_later`", self.read_boxed())?)
     }
 
     /// The box keeps a large value off the stack on its way out.
-    pub(super) fn read_boxed(&self) -> Result<Box<U>> {
-        self.block_on(self.start_read(Fetch::Streamed)?.finish(read_value))
+    pub(super) async fn read_boxed(&self) -> Result<Box<U>> {
+        let read = self.raw.start_read(describe::<U>().plan()?, Fetch::for_pages().await).await?;
+        read.finish(read_value).await
     }
 
     /// Makes `value` equal to [`read`](Self::read), reusing its allocations.
     pub fn read_into(&self, value: &mut U) -> Result<()> {
+        self.context().block_on("`read_into_async`", self.read_into_async(value))
+    }
+
+    /// As [`read_into`](Self::read_into), without blocking.
+    pub async fn read_into_async(&self, value: &mut U) -> Result<()> {
         self.raw.raw_box.check_update(describe::<U>())?;
-        self.block_on(
-            self.start_read(Fetch::Streamed)?.finish(|source| update_value(source, value)),
-        )
+        let read = self.raw.start_read(describe::<U>().plan()?, Fetch::for_pages().await).await?;
+        read.finish(|source| update_value(source, value)).await
     }
 
     /// Starts a [`read`](Self::read) of the value as it is now, and does not wait for it.
     ///
     /// If only the device knows where a new path leads, this one time it copies the whole box.
     pub fn read_later(&self) -> Result<Pending<U>> {
-        self.start_read(Fetch::Snapshot).map(Pending::new)
-    }
-
-    fn start_read(&self, fetch: Fetch) -> Result<StartedRead> {
-        self.block_on(self.raw.start_read(describe::<U>().plan()?, fetch))
+        self.block_on(self.raw.start_read(describe::<U>().plan()?, Fetch::Snapshot))
+            .map(Pending::new)
     }
 }
 

@@ -116,7 +116,13 @@ impl<U: DeviceDeep> View<'_, U> {
     /// Copies a view of the same shape, from any box of the same [`Gpu`](crate::Gpu), on the device. It
     /// acts as if it read the source first, so the two may overlap.
     pub fn copy_from(&self, source: &View<'_, U>) -> Result<()> {
-        self.block_on(self.raw.copy_from(&source.raw, describe::<U>().plan()?))
+        self.context().block_on("`copy_from_async`", self.copy_from_async(source))
+    }
+
+    /// As [`copy_from`](Self::copy_from), without blocking.
+    pub async fn copy_from_async(&self, source: &View<'_, U>) -> Result<()> {
+        self.raw.copy_from(&source.raw, describe::<U>().plan()?).await?;
+        self.context().answers().await
     }
 
     /// Writes a value that is laid out as a `U`, as a slice is for a `Vec`.

@@ -49,15 +49,6 @@ pub(super) struct AddressEmitter<'a> {
     key: &'a SpecializationKey,
 }
 
-/// Whether the type is a scalar, or lists of them. Such an argument has no field to mark `atomic`, so it
-/// allows atomics as it is.
-fn has_only_scalars(ty: Ty) -> bool {
-    match ty.in_kernels().kind() {
-        TypeKind::List(element) | TypeKind::Array(element, _) => has_only_scalars(*element),
-        kind => matches!(kind, TypeKind::Scalar(_)),
-    }
-}
-
 /// The target at which an argument of type `declared` starts.
 fn root_target(argument: usize, declared: Ty, key: &SpecializationKey) -> Result<HandleTarget> {
     let root = &key.roots[argument];
@@ -65,7 +56,8 @@ fn root_target(argument: usize, declared: Ty, key: &SpecializationKey) -> Result
     place.is_list = matches!(root.kind, RootKind::List { .. } | RootKind::AnyList);
     place.is_row = root.is_row;
     place.is_fixed = root.is_fixed;
-    place.is_atomic = has_only_scalars(declared);
+    // Such an argument has no field to mark `atomic`, so it allows atomics as it is.
+    place.is_atomic = declared.has_only_scalars();
 
     let is_cached = root.kind == RootKind::Whole
         && matches!(key.sources[root.source], MemorySource::Buffers { .. })
@@ -246,6 +238,10 @@ impl<'a> AddressEmitter<'a> {
                 let words = self.key.roots[argument].ty.row().words() as usize;
                 let address = self.address(word);
                 self.memory.root_word(argument, words, &address)
+            }
+            None if self.memory.marks_shape => {
+                let load = self.memory.function(self.target.traits.source, WordAccess::LoadShape);
+                format!("{load}({})", self.address(word))
             }
             None => self.load(word),
         }

@@ -1,5 +1,7 @@
 //! Runs the compiler's passes in order.
 
+use std::sync::OnceLock;
+
 use super::analysis::AnalysisInput;
 use super::infer::InferredTypes;
 use super::lowered::Lowered;
@@ -15,6 +17,9 @@ use crate::schema::Ty;
 
 const SOURCE_LIMIT: Limit =
     Limit { max: 4 << 20, unit: "bytes", remedy: "split it into several sources" };
+
+/// If it is set, it is shown what a browser would get for each module that is lowered. The tests keep those for one.
+pub(crate) static BROWSER_OBSERVER: OnceLock<fn(&str)> = OnceLock::new();
 
 /// Runs a pass on a large stack, whatever the caller's is. usm's passes and naga's recurse on the
 /// nesting of a source.
@@ -85,7 +90,31 @@ impl Program {
 
     /// Generates and validates the WGSL for arguments that are laid out as `key` says.
     pub fn lower(&self, key: &SpecializationKey) -> Result<Lowered> {
-        with_deep_stack(|| emit::emit(self, key))
+        let lowered = with_deep_stack(|| emit::emit(self, key))?;
+        if let Some(observe) = BROWSER_OBSERVER.get()
+            && let Ok(for_browser) = self.lower_for_browser(key)
+        {
+            observe(&for_browser.wgsl);
+        }
+        Ok(lowered)
+    }
+
+    /// It fails if the program needs a feature that browsers lack.
+    fn lower_for_browser(&self, key: &SpecializationKey) -> Result<Lowered> {
+        let target = Target {
+            features: self.target.features
+                & (wgpu::Features::all_webgpu_mask() | wgpu::Features::SUBGROUP),
+            backend: wgpu::Backend::BrowserWebGpu,
+            loop_capping_driver: None,
+            limits_branch_depth: false,
+            ..self.target.clone()
+        };
+        let goal = match self.is_shader {
+            true => CompileGoal::Shader { group: self.group },
+            false => CompileGoal::Kernel(&self.name),
+        };
+        let program = Self::new(self.source.clone(), self.arguments.clone(), goal, target)?;
+        with_deep_stack(|| emit::emit(&program, key))
     }
 }
 

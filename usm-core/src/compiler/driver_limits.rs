@@ -5,6 +5,7 @@ use naga::valid::ModuleInfo;
 use naga::{Block, Expression, Statement};
 
 use super::diagnostic::LoweredDiagnostic;
+use super::naga_tree::blocks;
 use super::target::Target;
 
 /// lavapipe tracks the conditions of 80 nested branches and ignores deeper ones. It adds a few
@@ -43,17 +44,6 @@ pub(super) fn check(
             ),
         }),
         _ => Ok(()),
-    }
-}
-
-/// The blocks that a statement holds.
-fn blocks(statement: &Statement) -> Vec<&Block> {
-    match statement {
-        Statement::Block(block) => vec![block],
-        Statement::If { accept, reject, .. } => vec![accept, reject],
-        Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-        Statement::Loop { body, continuing, .. } => vec![body, continuing],
-        _ => Vec::new(),
     }
 }
 

@@ -185,6 +185,10 @@ struct SourceMapEntry {
     is_verbatim: bool,
 }
 
+/// What each part of the lowered text stands for in the source.
+#[derive(Default)]
+pub(crate) struct SourceMap(Vec<SourceMapEntry>);
+
 /// The lowered text while it is being written, with its source map.
 pub(super) struct Output<'a> {
     pub text: String,
@@ -192,12 +196,12 @@ pub(super) struct Output<'a> {
     edits: &'a Edits,
     /// The name of each operation's function.
     functions: &'a [String],
-    source_map: Vec<SourceMapEntry>,
+    pub source_map: SourceMap,
 }
 
 impl<'a> Output<'a> {
     pub fn new(source: &'a str, edits: &'a Edits, functions: &'a [String]) -> Self {
-        Self { text: String::new(), source, edits, functions, source_map: Vec::new() }
+        Self { text: String::new(), source, edits, functions, source_map: SourceMap::default() }
     }
 
     /// Appends generated text that stands for `origin`, and resolves its placeholders.
@@ -229,17 +233,25 @@ impl<'a> Output<'a> {
 
     /// Records the origin of the text that is appended next.
     fn map_to(&mut self, origin: SourceOrigin, is_verbatim: bool) {
-        self.source_map.push(SourceMapEntry { start: self.text.len(), origin, is_verbatim });
+        self.source_map.0.push(SourceMapEntry { start: self.text.len(), origin, is_verbatim });
     }
 
     /// The text of the source that a range of the output stands for.
     pub fn original(&self, range: Range<usize>) -> Option<&'a str> {
-        let TextRange { start, end } = self.origin(range).span;
+        let TextRange { start, end } = self.source_map.origin(range).span;
         self.source.get(start as usize..end as usize)
     }
 
+    /// Puts generated text, which stands for nothing, before all the rest.
+    pub fn prepend(&mut self, text: &str) {
+        self.text.insert_str(0, text);
+        self.source_map.0.iter_mut().for_each(|entry| entry.start += text.len());
+    }
+}
+
+impl SourceMap {
     /// What a range of the output stands for in the source.
-    pub fn origin(&self, range: Range<usize>) -> SourceOrigin {
+    pub(super) fn origin(&self, range: Range<usize>) -> SourceOrigin {
         let first = self.origin_of_byte(range.start);
         let last = self.origin_of_byte(range.end.saturating_sub(1));
         SourceOrigin {
@@ -249,12 +261,12 @@ impl<'a> Output<'a> {
     }
 
     fn origin_of_byte(&self, position: usize) -> SourceOrigin {
-        let next = self.source_map.partition_point(|entry| entry.start <= position);
-        let SourceMapEntry { start, origin, is_verbatim } = self.source_map[next.saturating_sub(1)];
+        let next = self.0.partition_point(|entry| entry.start <= position);
+        let SourceMapEntry { start, origin, is_verbatim } = self.0[next.saturating_sub(1)];
         if !is_verbatim {
             return origin;
         }
-        let byte = (origin.span.start + (position - start) as u32).min(origin.span.end);
+        let byte = (origin.span.start + position.saturating_sub(start) as u32).min(origin.span.end);
         SourceOrigin { span: TextRange::new(byte, byte + 1), ..origin }
     }
 }

@@ -1,6 +1,7 @@
 //! The compiler's result: plain WGSL, and what the host must bind and fill in to run it.
 
 use super::edit_log::{LogParameter, LogPlan};
+use super::edits::SourceMap;
 use crate::schema::{Column, SegmentId, TableId, Ty};
 
 /// The rounds of a test loop, the canary, which shows whether a driver has cut a thread's loops short.
@@ -25,6 +26,8 @@ pub(crate) struct Lowered {
     pub stages: Vec<wgpu::ShaderStages>,
     /// The module, if its overrides or entry points have names that `wgsl` could not give them.
     pub renamed: Option<Box<naga::Module>>,
+    /// For a browser, whose errors come later.
+    pub source_map: Option<SourceMap>,
 }
 
 impl Lowered {
@@ -113,6 +116,8 @@ pub(crate) struct StorageBinding {
     pub source: usize,
     pub window: usize,
     pub writable: bool,
+    /// Whether it binds a read-only copy of the box's lengths and links, as a [browser](super::browser) may need.
+    pub is_shape_copy: bool,
     /// The size of one element of the array that it is declared as.
     pub bytes: u64,
 }

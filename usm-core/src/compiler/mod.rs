@@ -28,12 +28,14 @@
 //! 3. [`solve`] finds what each handle can point at, and [`address_emitter`] the code of each step.
 //! 4. [`emit`] writes the operations' functions, the bindings and the entry points.
 //! 5. [`validate`] has naga check the result, and [`explain`] rewords naga's errors for the user.
+//! 6. A [`browser`] is stricter than naga, above all about [`uniformity`], so its text gets a few changes.
 //!
 //! A check that fails while a kernel runs is a [`fault`]. It reaches the host in the run's [`report`], as do
 //! the values of a [`format`](mod@format) that is printed. A `push`, `remove` or `clear` goes to the run's [`edit_log`].
 
 mod address_emitter;
 mod analysis;
+mod browser;
 mod compile;
 mod diagnostic;
 mod driver_limits;
@@ -48,6 +50,7 @@ mod handle_target;
 mod infer;
 mod interface;
 mod lowered;
+mod naga_tree;
 mod plain;
 pub(crate) mod prepass;
 mod program;
@@ -58,12 +61,15 @@ mod source;
 mod syntax;
 mod target;
 mod types;
+mod uniformity;
 mod validate;
 
 // The runtime picks a pipeline by these, and need not know that they describe paths.
 pub(crate) use crate::path::{MemorySource, SpecializationKey};
 pub(crate) use analysis::MAIN;
-pub(crate) use compile::{for_any_device, lower_for_whole_boxes, with_deep_stack};
+pub(crate) use compile::{
+    BROWSER_OBSERVER, for_any_device, lower_for_whole_boxes, with_deep_stack,
+};
 pub(crate) use emit::HALF_FUNCTIONS;
 pub(crate) use lowered::*;
 pub(crate) use program::Program;

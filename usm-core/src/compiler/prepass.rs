@@ -22,6 +22,8 @@
 use naga::{Block, Expression, Function, Handle, Module, Statement};
 use rustc_hash::FxHashMap;
 
+use super::naga_tree::{operands, root};
+
 /// The entry point that runs the deferred threads.
 pub(crate) const FALLBACK: &str = "usm_fallback";
 /// A workgroup of the fallback stands for this many along each of two axes, since it seldom has work.
@@ -150,39 +152,16 @@ impl<'a> FunctionTaint<'a> {
     }
 
     /// The local variable that a pointer leads into. naga has one expression for each.
-    fn variable(&self, mut pointer: Handle<Expression>) -> Option<Handle<Expression>> {
-        loop {
-            match self.function.expressions[pointer] {
-                Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
-                    pointer = base;
-                }
-                Expression::LocalVariable(_) => return Some(pointer),
-                _ => return None,
-            }
-        }
+    fn variable(&self, pointer: Handle<Expression>) -> Option<Handle<Expression>> {
+        let root = root(self.function, pointer);
+        matches!(self.function.expressions[root], Expression::LocalVariable(_)).then_some(root)
     }
 
     /// Taints an expression if any of its operands is tainted.
     fn evaluate(&mut self, expression: Handle<Expression>) -> Option<()> {
-        use Expression as E;
         self.is_tainted[expression.index()] = match self.function.expressions[expression] {
-            E::Compose { ref components, .. } => self.any(components.iter().copied()),
-            E::AccessIndex { base: one, .. }
-            | E::Splat { value: one, .. }
-            | E::Swizzle { vector: one, .. }
-            | E::Unary { expr: one, .. }
-            | E::Relational { argument: one, .. }
-            | E::Bitcast { expr: one, .. }
-            | E::As { expr: one, .. } => self.any([one]),
-            E::Access { base: left, index: right } | E::Binary { left, right, .. } => {
-                self.any([left, right])
-            }
-            E::Load { pointer } => self.any([pointer, self.variable(pointer)?]),
-            E::Select { condition, accept, reject } => self.any([condition, accept, reject]),
-            E::Math { arg, arg1, arg2, arg3, .. } => {
-                self.any([Some(arg), arg1, arg2, arg3].into_iter().flatten())
-            }
-            _ => return None,
+            Expression::Load { pointer } => self.any([pointer, self.variable(pointer)?]),
+            ref other => self.any(operands(other)?),
         };
         Some(())
     }

@@ -19,6 +19,10 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    pub(super) fn is_browser(&self) -> bool {
+        self.backend == wgpu::Backend::BrowserWebGpu
+    }
+
     /// Whether one buffer may be bound twice for writing.
     pub(super) fn may_alias(&self) -> bool {
         !matches!(self.backend, wgpu::Backend::BrowserWebGpu | wgpu::Backend::Metal)

@@ -53,7 +53,7 @@ fn trace_to_source(
 ) -> RawDiagnostic {
     let Analysis { entries, types, declared, .. } = &program.analysis;
     let ranges = error.spans.iter().filter_map(|span| span.to_range());
-    let origins: Vec<_> = ranges.map(|range| output.origin(range)).collect();
+    let origins: Vec<_> = ranges.map(|range| output.source_map.origin(range)).collect();
     let span = origins.first().map_or(entries[0].name, |origin| origin.span);
     // A hint is about types, so it would mislead where a name is unknown.
     let hint = origins.iter().take(2).find_map(|origin| origin.hint);

@@ -3,6 +3,8 @@
 //! Two things can exhaust a stack: a recursive value, since building and dropping it must recurse,
 //! and a large struct or array, since it is returned by value through several calls. Both move to a
 //! new stack where the current one is short. Only the part of a stack that is in use takes memory.
+//!
+//! In a browser the call stack is the engine's, which nothing can grow, so the depth has a limit instead.
 
 use super::{PartError, PartResult};
 
@@ -15,6 +17,21 @@ const LARGE_VALUE_BYTES: usize = 4 << 10;
 const MAX_VALUE_BYTES: usize = if IS_64_BIT { 64 << 20 } else { 4 << 20 };
 /// How many copies of a value unoptimised code may hold between two checks of the stack.
 const COPIES: usize = 40;
+
+/// The levels of lists and pointers that a browser's stack has room for, even in unoptimised code.
+const MAX_BROWSER_DEPTH: u32 = 500;
+
+/// Fails if the stack has no room to go below this `depth` of a recursive value.
+#[inline]
+pub(super) fn check_depth(depth: u32) -> PartResult {
+    if cfg!(target_arch = "wasm32") && depth > MAX_BROWSER_DEPTH {
+        return Err(PartError::new(format!(
+            "it lies more than {MAX_BROWSER_DEPTH} lists and pointers deep, which is all that a browser's stack \
+             allows; read a view of a part, or link by indices"
+        )));
+    }
+    Ok(())
+}
 
 /// Runs `step`, which goes one level down a value, on a new stack if the value `is_recursive` and
 /// this one is short.

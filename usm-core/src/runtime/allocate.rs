@@ -11,7 +11,8 @@ use std::sync::atomic::Ordering;
 use wgpu::BufferUsages;
 
 use super::context::{Context, PendingFree};
-use super::driver::{Buffer, CAN_BLOCK};
+use super::driver::Buffer;
+use super::executor::CAN_BLOCK;
 use super::indirect::{GRID_WORDS, IndirectGrid};
 use super::staging::{StagingBuffer, StagingPool, TransferKind};
 use super::storage::{AccessPattern, MIN_DEDICATED_BYTES, Storage};
@@ -108,8 +109,8 @@ impl Context {
         let dropped_bytes = self.windows.dropped_bytes.swap(0, Ordering::Relaxed);
         let pending_frees = take(&mut *self.pending_frees.lock());
         // An error here means that the device is lost, which the next call reports.
-        if CAN_BLOCK && (dropped_bytes > 0 || !pending_frees.is_empty()) {
-            let _lost = self.drain();
+        if dropped_bytes > 0 || !pending_frees.is_empty() {
+            let _lost = if CAN_BLOCK { self.drain() } else { self.flush() };
         }
         let _lost = self.poll_and_retire();
         self.queue.lock().trim();

@@ -4,12 +4,13 @@
 //! [`record`](super::record) and [`transfer`](super::transfer).
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::answers::spawn;
 use super::capabilities::{self, Sizes};
 use super::driver::{Buffer, Driver};
 use super::faults::{BoxId, RunInfo};
@@ -54,6 +55,7 @@ pub(crate) struct Context {
     pub counters: Counters,
     own_kernels: Mutex<FxHashMap<OwnKernelKey, Arc<CompiledKernel>>>,
 
+    pub(super) this: Weak<Self>,
     pub(super) queue: Mutex<Queue>,
     /// A copy of the queue's last retired batch, for reading without its lock. It may lag behind.
     pub(super) last_retired: AtomicU64,
@@ -82,17 +84,19 @@ impl Context {
         capabilities::require_compute(&driver.limits)?;
         driver.probe()?;
         let sizes = Sizes::of(&driver.device);
-        let windows = Arc::default();
+        let windows = Arc::<WindowRegistry>::default();
         let scratch_words = MAX_INLINE_WORDS as u32;
         let scratch =
             Storage::new(&driver, &sizes, &windows, scratch_words, AccessPattern::Sequential)?;
         let joins_copies = optimisations.contains(Optimisations::JOINED_COPIES);
         let is_software = driver.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
-        Ok(Arc::new(Self {
+        let queue = Queue::new(&driver, joins_copies)?.into();
+        let context = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             target: capabilities::target(&driver.device, optimisations),
             counters: Counters::default(),
             own_kernels: Mutex::default(),
-            queue: Queue::new(&driver, joins_copies)?.into(),
+            queue,
             last_retired: AtomicU64::default(),
             is_software,
             polling: Mutex::default(),
@@ -104,7 +108,16 @@ impl Context {
             driver,
             sizes,
             windows,
-        }))
+        });
+        let this = context.this.clone();
+        context.windows.on_held_drop.get_or_init(|| {
+            // The window may be dropped while the queue is locked. An error would come from the next call.
+            Box::new(move || {
+                let this = this.clone();
+                spawn(async move { drop(this.upgrade().map(|context| context.flush())) });
+            })
+        });
+        Ok(context)
     }
 
     /// Fails unless `other`, the context of some box, is this one.

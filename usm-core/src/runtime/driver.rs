@@ -5,34 +5,31 @@
 //! [`Driver::guard`], which runs them inside error scopes and catches their panics.
 //!
 //! Some errors are *fatal*: the device is lost, or work was. The driver keeps the first, and every later
-//! call returns it.
+//! call returns it. A browser gives its errors [later](super::answers).
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use wgpu::{BufferUsages, ErrorFilter};
 
+use super::answers::{Answers, Verdict};
 use super::dedicated;
+use super::executor::CAN_BLOCK;
 use super::opengl::{self, Guarded, OpenGlLock};
+use super::sleepers::Sleepers;
 use crate::{Error, Result};
-
-/// Whether a thread may wait for the device, which it may not in a browser.
-pub(crate) const CAN_BLOCK: bool = !cfg!(target_arch = "wasm32");
 
 /// A wait on OpenGL holds the context's lock, so it lets other threads in this often.
 const OPENGL_WAIT: Duration = Duration::from_millis(5);
 
 pub(crate) type Buffer = Guarded<wgpu::Buffer>;
 
-/// Fails where a thread may not wait for the device.
-pub(crate) fn may_block() -> Result<()> {
-    let refusal = "this call waits for the device, which nothing may do in a browser; \
-                   use `Gpu::new_async` and `View::read_later`";
-    if CAN_BLOCK { Ok(()) } else { Err(Error::usage(refusal)) }
+fn failure(action: &str, cause: &str) -> Error {
+    Error::device(format!("the device failed while {action}: {}", cause.trim_end()))
 }
 
 /// What came of some calls of wgpu.
@@ -50,8 +47,9 @@ pub(crate) struct Driver {
     /// How often a call has waited for the device, and how many modules it has compiled. Profiles read these.
     pub waits: AtomicU64,
     pub compiles: AtomicU64,
+    pub(super) answers: Arc<Answers>,
+    pub(super) sleepers: Arc<Sleepers>,
     is_opengl: bool,
-    fatal_error: OnceLock<Error>,
 }
 
 impl Driver {
@@ -63,7 +61,8 @@ impl Driver {
             queue: queue.into(),
             waits: 0.into(),
             compiles: 0.into(),
-            fatal_error: OnceLock::new(),
+            answers: Arc::default(),
+            sleepers: Arc::default(),
         }
     }
 
@@ -73,12 +72,12 @@ impl Driver {
 
     /// Fails if there has been a fatal error.
     pub fn check(&self) -> Result<()> {
-        self.fatal_error.get().map_or(Ok(()), |error| Err(error.clone()))
+        self.answers.fatal_error.get().map_or(Ok(()), |error| Err(error.clone()))
     }
 
     /// Records a fatal error, and returns the first that was recorded.
     pub fn fail(&self, error: Error) -> Error {
-        self.fatal_error.get_or_init(|| error).clone()
+        self.answers.fatal_error.get_or_init(|| error).clone()
     }
 
     /// Records that the device is lost.
@@ -92,7 +91,7 @@ impl Driver {
     /// this creates a mapped buffer instead: on a lost device that fails without raising an error.
     pub fn probe(&self) -> Result<()> {
         self.check()?;
-        let Caught { result, error } = self.catch(|| {
+        let Caught { result, error } = self.catch("starting", None, || {
             let buffer =
                 self.create_buffer(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, 4, true);
             buffer.get_mapped_range_mut(..).is_ok()
@@ -103,8 +102,18 @@ impl Driver {
     /// Runs `calls` of wgpu, and returns any error or panic of theirs as an error. They must run no code
     /// of the user's. `action` completes "while ..." in the error's text.
     pub fn guard<R>(&self, action: &str, calls: impl FnOnce() -> R) -> Result<R> {
+        self.guard_module(action, None, calls)
+    }
+
+    /// The same. With a `verdict`, the calls compile a module, which a late error of theirs refuses.
+    pub(super) fn guard_module<R>(
+        &self,
+        action: &str,
+        verdict: Option<&Arc<Verdict>>,
+        calls: impl FnOnce() -> R,
+    ) -> Result<R> {
         self.check()?;
-        let cause = match self.catch(calls) {
+        let cause = match self.catch(action, verdict, calls) {
             Caught { result: Ok(result), error: None } => return Ok(result),
             Caught { error: Some(wgpu::Error::OutOfMemory { .. }), .. } => {
                 return Err(Error::OutOfMemory { action: action.into() });
@@ -113,10 +122,15 @@ impl Driver {
             Caught { result: Err(panic), error: None } => format!("wgpu panicked: {panic}"),
         };
         self.probe()?;
-        Err(Error::device(format!("the device failed while {action}: {}", cause.trim_end())))
+        Err(failure(action, &cause))
     }
 
-    fn catch<R>(&self, calls: impl FnOnce() -> R) -> Caught<R> {
+    fn catch<R>(
+        &self,
+        action: &str,
+        verdict: Option<&Arc<Verdict>>,
+        calls: impl FnOnce() -> R,
+    ) -> Caught<R> {
         let _lock = opengl::lock_if(self.is_opengl);
         let scopes = [ErrorFilter::OutOfMemory, ErrorFilter::Internal, ErrorFilter::Validation]
             .map(|filter| self.device.push_error_scope(filter));
@@ -126,13 +140,36 @@ impl Driver {
         });
         let mut error = None;
         for scope in scopes.into_iter().rev() {
-            // Outside a browser the answer is ready at once. In one, `proof` catches lost work.
+            if !CAN_BLOCK {
+                self.answers.ask(self.late_error(scope.pop(), action.into(), verdict.cloned()));
+                continue;
+            }
             let answer = pin!(scope.pop()).poll(&mut std::task::Context::from_waker(Waker::noop()));
             if let Poll::Ready(Some(found)) = answer {
                 error = Some(found);
             }
         }
         Caught { result, error }
+    }
+
+    /// Records the error that a browser's scope may answer with.
+    fn late_error<F: Future<Output = Option<wgpu::Error>>>(
+        &self,
+        answer: F,
+        action: String,
+        verdict: Option<Arc<Verdict>>,
+    ) -> impl Future<Output = ()> + use<F> {
+        let answers = self.answers.clone();
+        async move {
+            let error = match answer.await {
+                None => return,
+                Some(wgpu::Error::OutOfMemory { .. }) if verdict.is_none() => Error::OutOfMemory {
+                    action: format!("{action}, which in a browser loses the `Gpu` and its boxes"),
+                },
+                Some(error) => failure(&action, &error.to_string()),
+            };
+            answers.fail(error, verdict.as_ref());
+        }
     }
 
     fn create_buffer(
@@ -153,14 +190,8 @@ impl Driver {
     /// Allocates a buffer of zeros. A staging buffer for uploads starts mapped.
     pub fn buffer(&self, usage: BufferUsages, bytes: u64) -> Result<Buffer> {
         let mapped = usage == BufferUsages::COPY_SRC | BufferUsages::MAP_WRITE;
-        self.guard("allocating", || self.create_buffer(usage, bytes, mapped).into()).map_err(
-            |error| match error {
-                Error::OutOfMemory { .. } => {
-                    Error::OutOfMemory { action: format!("allocating {bytes} bytes") }
-                }
-                other => other,
-            },
-        )
+        let create = || self.create_buffer(usage, bytes, mapped).into();
+        self.guard(&format!("allocating {bytes} bytes"), create)
     }
 
     /// A [dedicated] buffer, which is not zeroed. `None` if the device gives none.

@@ -161,6 +161,8 @@ struct LoggedFault {
     marked: FxHashMap<BoxKey, MarkedBox>,
     /// True until the next read. Till then, the same fault in an equal run is not logged again.
     absorbs_repeats: bool,
+    /// Whether a task has waited and been told of it.
+    is_mentioned: bool,
 }
 
 impl LoggedFault {
@@ -212,7 +214,13 @@ impl FaultLog {
         }
         let marked = FxHashMap::default();
         let words = words[..run.program.fault_words() as usize].to_vec();
-        let mut fault = LoggedFault { run: run.clone(), words, marked, absorbs_repeats: true };
+        let mut fault = LoggedFault {
+            run: run.clone(),
+            words,
+            marked,
+            absorbs_repeats: true,
+            is_mentioned: false,
+        };
         fault.mark_all(&run.boxes, batch);
         self.faults.push(fault);
     }
@@ -302,6 +310,14 @@ impl FaultLog {
     pub fn report_for_thread(&mut self) -> Result<()> {
         let thread = this_thread();
         self.report_first(|fault| fault.run.is_reported_by(&thread))
+    }
+
+    /// Returns the first fault that this has not returned before. It stays for a read to report, since it may be
+    /// another task's.
+    pub fn mention_any(&mut self) -> Result<()> {
+        let Some(fault) = self.faults.iter_mut().find(|it| !it.is_mentioned) else { return Ok(()) };
+        fault.is_mentioned = true;
+        Err(fault.run.program.fault(&fault.words))
     }
 
     /// Removes the first fault that matches, and returns it as an error.

@@ -25,10 +25,11 @@
 //!
 //! | To understand | Read |
 //! |---|---|
-//! | the device, its limits and its errors | [`open`], [`capabilities`], [`driver`], [`opengl`] |
-//! | memory | [`storage`], [`staging`], [`allocate`], [`workspace`], [`dedicated`] |
+//! | the device, its limits and its errors | [`open`], [`capabilities`], [`driver`], [`answers`], [`opengl`] |
+//! | memory | [`storage`], [`staging`], [`allocate`], [`workspace`], [`dedicated`], [`destroy`] |
 //! | a call's commands | [`work`], [`command`], [`pipeline`], [`grid`], [`indirect`] |
-//! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`], [`wait`] |
+//! | batching | [`context`], [`queue`], [`footprint`], [`submission`], [`proof`] |
+//! | waiting | [`wait`], [`executor`], [`sleepers`] |
 //! | uploads and downloads | [`transfer`] |
 //! | faults and printed lines | [`faults`], [`watch`], [`print`](mod@print) |
 //! | times | [`profile`] |
@@ -41,11 +42,12 @@
 //!
 //! A wait that only bounds memory or the work in flight blocks, inside this layer: for staging memory,
 //! for the memory of dropped boxes, for room in a full queue, and for the later pages of a streamed
-//! download. A browser cannot block, so it skips the first three and refuses streamed downloads.
+//! download. A browser cannot block, so it skips the first three. Only a blocking call reads pages in that way.
 //!
 //! No lock is held across an `await`, or while the user's code runs.
 
 mod allocate;
+mod answers;
 mod capabilities;
 mod command;
 mod context;
@@ -68,7 +70,9 @@ pub(crate) mod dedicated {
         0
     }
 }
+mod destroy;
 mod driver;
+mod executor;
 mod faults;
 mod footprint;
 pub(crate) mod grid;
@@ -81,6 +85,7 @@ mod profile;
 mod proof;
 mod queue;
 mod record;
+mod sleepers;
 mod staging;
 mod storage;
 mod submission;
@@ -92,7 +97,10 @@ mod workspace;
 
 pub use capabilities::Capabilities;
 pub(crate) use context::Context;
-pub(crate) use driver::{CAN_BLOCK, may_block};
+pub use executor::Executor;
+pub(crate) use executor::{
+    TEST_EXECUTOR, block_on_opening, can_wait, is_blocking, require_waiting,
+};
 pub(crate) use faults::{BoxId, Reported, RunInfo};
 pub(crate) use footprint::{Footprint, ShortCopy};
 pub(crate) use indirect::{GRID_WORDS, IndirectGrid};

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::answers::Verdict;
 use super::driver::Driver;
 use super::opengl::Guarded;
 use super::storage::{Window, unique_id};
@@ -30,14 +31,16 @@ pub(crate) struct Module {
     pub lowered: Lowered,
     pub raw: wgpu::ShaderModule,
     pub layout: wgpu::BindGroupLayout,
+    /// What a browser has made of it and of its pipelines.
+    pub verdict: Arc<Verdict>,
 }
 
 impl Module {
     /// With `is_batched` the uniforms take a dynamic offset, since the runs of a batch share one buffer.
     pub fn new(
         driver: &Driver,
-        program: &Program,
-        lowered: Lowered,
+        program: &Arc<Program>,
+        mut lowered: Lowered,
         is_batched: bool,
     ) -> Result<Self> {
         let name = &program.name;
@@ -71,11 +74,23 @@ impl Module {
         }
 
         driver.compiles.fetch_add(1, Ordering::Relaxed);
-        driver.guard(&format!("compiling `{name}`"), || {
+        let verdict = Arc::<Verdict>::default();
+        driver.guard_module(&format!("compiling `{name}`"), Some(&verdict), || {
             let layout = wgpu::BindGroupLayoutDescriptor { label: Some(name), entries: &entries };
             let layout = driver.device.create_bind_group_layout(&layout);
             let raw = with_deep_stack(|| compile(&driver.device, program, &lowered));
-            Self { lowered, raw, layout }
+            // This is asked before the error scope is, whose answer has no line of the user's.
+            if let Some(source_map) = lowered.source_map.take() {
+                let (raw, program) = (raw.clone(), program.clone());
+                let (answers, verdict) = (driver.answers.clone(), verdict.clone());
+                driver.answers.ask(async move {
+                    let info = raw.get_compilation_info().await;
+                    if let Some(refusal) = program.refusal(&source_map, &info) {
+                        answers.fail(refusal, Some(&verdict));
+                    }
+                });
+            }
+            Self { lowered, raw, layout, verdict: verdict.clone() }
         })
     }
 
@@ -87,6 +102,7 @@ impl Module {
         faults: Option<&wgpu::Buffer>,
         windows: &[Arc<Window>],
     ) -> Result<wgpu::BindGroup> {
+        self.verdict.admit()?;
         let size = NonZeroU64::new(4 * self.lowered.uniform_words() as u64);
         let uniforms = wgpu::BufferBinding { buffer: uniforms, offset: 0, size };
         let entry = |binding, resource| wgpu::BindGroupEntry { binding, resource };
@@ -179,6 +195,7 @@ impl CompiledKernel {
     ) -> Result<Arc<Pipeline>> {
         let name = &self.program.name;
         let module = Module::new(driver, &self.program, lowered, true)?;
+        let verdict = module.verdict.clone();
         let create = || {
             let layout = driver.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 bind_group_layouts: &[Some(&module.layout)],
@@ -203,7 +220,8 @@ impl CompiledKernel {
                 module.lowered.uniforms.iter().position(|uniform| *uniform == Uniform::FaultSlot);
             Pipeline { id: unique_id(), module, raw, fallback, fault_uniform }
         };
-        let pipeline = driver.guard(&format!("compiling `{name}`"), || with_deep_stack(create))?;
+        let action = format!("compiling `{name}`");
+        let pipeline = driver.guard_module(&action, Some(&verdict), || with_deep_stack(create))?;
         let pipeline = Arc::new(pipeline);
         Ok(self.pipelines.lock().entry(key.clone()).or_insert(pipeline).clone())
     }

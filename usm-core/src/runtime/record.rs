@@ -25,7 +25,7 @@ impl Context {
         let mut tokens: Vec<_> = windows.map(|window| window.loan_token()).collect();
         let mut commands = Vec::new();
         // What needs the buffers of a batch is submitted now, and so runs before the encoder.
-        let mut batched = Work::default();
+        let mut batched = Work { destroyers: work.destroyers.clone(), ..Work::default() };
         for task in work.tasks {
             match task {
                 Task::Run(mut run) => {
@@ -55,7 +55,7 @@ impl Context {
         self.flush()?;
         self.driver.guard("recording", || {
             command::encode(commands, encoder, None, None);
-            encoder.on_submitted_work_done(move || drop(tokens));
+            encoder.on_submitted_work_done(move || drop((tokens, work.destroyers)));
         })
     }
 }

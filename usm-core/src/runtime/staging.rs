@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
+use super::destroy::destroy;
 use super::driver::{Buffer, Driver};
 use crate::Result;
 
@@ -89,14 +90,16 @@ impl StagingPool {
         idle.push(buffer);
         let mut bytes: u64 = idle.iter().map(|buffer| buffer.size()).sum();
         while bytes > kind.max_bytes() {
-            bytes -= idle.remove(0).size();
+            let oldest = idle.remove(0);
+            bytes -= oldest.size();
+            destroy(&oldest);
         }
     }
 
     /// Frees the idle buffers.
     pub fn trim(&self) {
         for idle in &self.idle {
-            idle.lock().clear();
+            idle.lock().drain(..).for_each(|buffer| destroy(&buffer));
         }
     }
 
@@ -105,6 +108,12 @@ impl StagingPool {
         for idle in &self.idle {
             idle.lock().retain(|buffer| buffer.size() == bytes && buffer.usage() == kind.usage());
         }
+    }
+}
+
+impl Drop for StagingPool {
+    fn drop(&mut self) {
+        self.trim();
     }
 }
 
@@ -138,12 +147,14 @@ impl StagingBuffer {
 
 impl Drop for StagingBuffer {
     fn drop(&mut self) {
-        let Some(pool) = self.pool.upgrade() else { return };
+        let Some(pool) = self.pool.upgrade() else { return destroy(&self.buffer) };
         if self.kind == TransferKind::Upload {
             pool.busy_upload_bytes.fetch_sub(self.buffer.size(), Ordering::Relaxed);
         }
         if *self.is_mapped.get_mut() {
             pool.put(self.kind, self.buffer.clone());
+        } else {
+            destroy(&self.buffer);
         }
     }
 }

@@ -10,7 +10,7 @@
 //! ```
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
 use super::capabilities::Sizes;
+use super::destroy::Destroyer;
 use super::driver::{Buffer, Driver};
 use super::opengl::Guarded;
 use crate::Result;
@@ -48,6 +49,8 @@ pub(crate) struct WindowRegistry {
     /// The size of the windows that were dropped since this was last reset. wgpu frees them only once
     /// the commands that use them have run.
     pub dropped_bytes: AtomicU64,
+    /// In a browser, has the open batch submitted soon, once it is all that keeps a window's memory.
+    pub(super) on_held_drop: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 impl WindowRegistry {
@@ -76,6 +79,7 @@ impl WindowRegistry {
 pub(crate) struct Window {
     id: u64,
     pub buffer: Buffer,
+    pub(super) destroyer: Option<Arc<Destroyer>>,
     is_dedicated: bool,
     registry: Weak<WindowRegistry>,
     /// Has one clone for each of the application's encoders that may yet use the buffer.
@@ -93,6 +97,7 @@ impl Window {
     /// was dropped, so this loan has no end.
     pub fn lend_for_good(&self) {
         self.is_lent_for_good.store(true, Ordering::Relaxed);
+        self.destroyer.iter().for_each(|destroyer| destroyer.spare());
     }
 
     fn is_lent(&self) -> bool {
@@ -105,6 +110,11 @@ impl Drop for Window {
         if let Some(registry) = self.registry.upgrade() {
             registry.bind_groups.lock().retain(|key, _| !key.contains(&self.id));
             registry.dropped_bytes.fetch_add(self.buffer.size(), Ordering::Relaxed);
+            if self.destroyer.as_ref().is_some_and(|it| Arc::strong_count(it) > 1)
+                && let Some(flush_soon) = registry.on_held_drop.get()
+            {
+                flush_soon();
+            }
         }
     }
 }
@@ -159,10 +169,13 @@ impl Storage {
             let gains = pattern == AccessPattern::Random && bytes >= MIN_DEDICATED_BYTES;
             let dedicated =
                 if gains && !is_mappable { driver.dedicated_buffer(bytes)? } else { None };
+            let is_dedicated = dedicated.is_some();
+            let buffer = dedicated.map_or_else(|| driver.buffer(usage, bytes), Ok)?;
             Ok(Arc::new(Window {
                 id: unique_id(),
-                is_dedicated: dedicated.is_some(),
-                buffer: dedicated.map_or_else(|| driver.buffer(usage, bytes), Ok)?,
+                is_dedicated,
+                destroyer: Destroyer::of(&buffer),
+                buffer,
                 registry: Arc::downgrade(registry),
                 loans: Arc::default(),
                 is_lent_for_good: AtomicBool::new(false),
@@ -202,7 +215,7 @@ impl Storage {
         })
     }
 
-    fn window_of(&self, address: WordAddress) -> &Arc<Window> {
+    pub(super) fn window_of(&self, address: WordAddress) -> &Arc<Window> {
         &self.windows[(u64::from(address.0) >> self.shift) as usize]
     }
 

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::task::Waker;
 
-use parking_lot::Mutex;
+use super::driver::Driver;
+use super::executor::CAN_BLOCK;
+use super::sleepers::Sleepers;
 
 /// The first words of a buffer, to be mapped after a submission.
 pub(super) struct MapRequest<'a> {
@@ -12,7 +13,8 @@ pub(super) struct MapRequest<'a> {
     pub words: u32,
 }
 
-/// A submitted batch. It has *finished* when all the buffers that it maps have answered.
+/// A submitted batch. It has *finished* when all the buffers that it maps have answered, and in a browser
+/// all the [questions](super::answers) up to its own.
 ///
 /// That is not yet proof that it ran: use its results only once it is
 /// [retired](super::Context::is_retired).
@@ -21,15 +23,16 @@ pub(crate) struct Submission {
     pub(super) batch: u64,
     /// What wgpu waits for. A browser gives none.
     pub(super) index: Option<wgpu::SubmissionIndex>,
-    pending_maps: AtomicUsize,
+    unanswered: AtomicUsize,
     has_failed: AtomicBool,
-    waker: Mutex<Option<Waker>>,
+    sleepers: Arc<Sleepers>,
 }
 
 impl Submission {
     /// Starts to map the buffers of a batch that was just submitted. Mapping fails on a lost device,
     /// which lets usm see a loss while the device's own callbacks belong to the application.
     pub(super) fn start(
+        driver: &Driver,
         batch: u64,
         index: Option<wgpu::SubmissionIndex>,
         maps: &[MapRequest<'_>],
@@ -37,9 +40,9 @@ impl Submission {
         let submission = Arc::new(Self {
             batch,
             index,
-            pending_maps: maps.len().into(),
+            unanswered: (maps.len() + usize::from(!CAN_BLOCK)).into(),
             has_failed: false.into(),
-            waker: Mutex::default(),
+            sleepers: driver.sleepers.clone(),
         });
         for &MapRequest { buffer, words } in maps {
             let is_read = buffer.usage().contains(wgpu::BufferUsages::COPY_DST);
@@ -47,33 +50,31 @@ impl Submission {
             let submission = submission.clone();
             buffer.map_async(mode, ..4 * u64::from(words), move |result| {
                 submission.has_failed.fetch_or(result.is_err(), Ordering::SeqCst);
-                if submission.pending_maps.fetch_sub(1, Ordering::SeqCst) == 1 {
-                    submission.wake();
-                }
+                submission.note_answer();
             });
         }
         submission
     }
 
+    /// Call it once the questions about the submission itself have been asked.
+    pub(super) fn await_answers(self: &Arc<Self>, driver: &Driver) {
+        if !CAN_BLOCK {
+            let submission = self.clone();
+            driver.answers.ask(async move { submission.note_answer() });
+        }
+    }
+
+    fn note_answer(&self) {
+        if self.unanswered.fetch_sub(1, Ordering::SeqCst) == 1 && !CAN_BLOCK {
+            self.sleepers.wake_up_to(self.batch);
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
-        self.pending_maps.load(Ordering::SeqCst) == 0
+        self.unanswered.load(Ordering::SeqCst) == 0
     }
 
     pub(super) fn has_failed(&self) -> bool {
         self.has_failed.load(Ordering::SeqCst)
-    }
-
-    /// Sets the one task to wake when the submission finishes. Outside a browser, wgpu notices that only
-    /// while some thread polls the device.
-    pub fn set_waker(&self, waker: &Waker) {
-        *self.waker.lock() = Some(waker.clone());
-    }
-
-    pub fn wake(&self) {
-        // The lock is released first, since a waker is the user's code.
-        let waker = self.waker.lock().take();
-        if let Some(waker) = waker {
-            waker.wake();
-        }
     }
 }

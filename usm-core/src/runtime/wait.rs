@@ -1,10 +1,9 @@
 //! Waiting for the device, from async code and from blocking code.
 //!
-//! Code that needs a result is written once, as an `async fn` that awaits [`Context::completed`]. A
-//! blocking call drives it with [`Context::block_on`]. An ordinary executor would not do for that:
-//! outside a browser, wgpu runs no callback until some thread polls the device, so a thread that only
-//! slept until its waker was called would sleep for ever. `block_on` waits in the device instead, and
-//! learns from a thread-local which batch to wait for:
+//! Code that needs a result is written once, as an `async fn` that awaits [`Context::completed`]. Outside a
+//! browser, wgpu runs no callback until some thread polls the device. Under the user's executor one thread does
+//! that for all the [tasks that sleep](super::sleepers). A blocking call needs none: [`Context::block_on`] waits
+//! in the device itself, and learns from a thread-local which batch to wait for:
 //!
 //! ```text
 //! block_on(read)
@@ -18,19 +17,19 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::task::{self, Poll, Waker};
+use std::task::{self, Poll};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::context::Context;
-use super::driver::{CAN_BLOCK, may_block};
+use super::executor::{self, BLOCKING, CAN_BLOCK, TEST_EXECUTOR, is_blocking, is_blocking_task};
 use super::faults::BoxId;
 use super::profile::Tally;
 use super::queue::Queue;
 use super::submission::Submission;
 use super::work::Work;
-use crate::Result;
+use crate::{Error, Result};
 
 /// How long to busy-poll for a result. A thread that sleeps in the driver wakes late.
 const BUSY_POLL_TIME: Duration = Duration::from_millis(1);
@@ -45,44 +44,93 @@ thread_local! {
 
 impl Context {
     /// Ready once `submission` and all before it are retired. It never blocks.
-    ///
-    /// Outside a browser, some thread must poll the device for the task to be woken.
     pub fn completed(&self, submission: &Submission) -> impl Future<Output = Result<()>> + Send {
-        poll_fn(move |task| {
+        poll_fn(move |task| self.poll_completed(submission, task))
+    }
+
+    pub fn poll_completed(
+        &self,
+        submission: &Submission,
+        task: &task::Context<'_>,
+    ) -> Poll<Result<()>> {
+        if self.is_known_retired(submission) || self.is_retired(submission)? {
+            return Poll::Ready(self.driver.check());
+        }
+        if is_blocking_task(task) {
+            AWAITED_BATCH.set(Some(submission.batch));
+        } else if CAN_BLOCK {
+            if self.driver.sleepers.add(submission.batch, task.waker()) {
+                self.start_poller()?;
+            }
+            // The poller may have passed this batch just before the task was added.
             if self.is_known_retired(submission) {
                 return Poll::Ready(self.driver.check());
             }
-            // Set before the check, so that a submission which finishes just after it wakes the task.
-            submission.set_waker(task.waker());
-            if self.is_retired(submission)? {
-                return Poll::Ready(Ok(()));
+        } else {
+            // One that has finished will wake nobody again. It is an earlier batch that is late.
+            let oldest = self.queue.lock().last_retired() + 1;
+            let batch = if submission.is_finished() { oldest } else { submission.batch };
+            self.driver.sleepers.add(batch, task.waker());
+        }
+        Poll::Pending
+    }
+
+    /// Starts the thread that waits for the device until no task sleeps.
+    fn start_poller(&self) -> Result<()> {
+        let (context, sleepers) = (self.this.clone(), self.driver.sleepers.clone());
+        let poll = move || {
+            while let Some(batch) = sleepers.next_batch() {
+                // It lets go of the context first, so that a task which ends the program is the one to drop that.
+                // After an error it wakes every task, and each meets the error again.
+                let retired = context.upgrade().and_then(|it| it.retire_toward(batch).ok());
+                sleepers.wake_up_to(retired.unwrap_or(u64::MAX));
             }
-            if submission.is_finished() {
-                // It will wake nobody again. Another thread has the queue, or an earlier batch is late.
-                task.waker().wake_by_ref();
-            }
-            AWAITED_BATCH.set(Some(submission.batch));
-            Poll::Pending
+        };
+        let thread = std::thread::Builder::new().name("usm-poller".into()).spawn(poll);
+        thread.map(drop).map_err(|error| {
+            self.driver.sleepers.wake_up_to(u64::MAX);
+            self.driver.fail(Error::device(format!("no thread can wait for the device: {error}")))
         })
     }
 
-    /// Drives `future` to its end on this thread. It may await only submissions of this context.
+    /// Waits for the oldest batch, unless `batch` is retired, and gives the last that is.
+    fn retire_toward(&self, batch: u64) -> Result<u64> {
+        if let Some(oldest) = self.poll_and_retire()?.filter(|oldest| oldest.batch <= batch) {
+            self.wait_for_result(&oldest)?;
+        }
+        Ok(self.last_retired.load(Ordering::Acquire))
+    }
+
+    /// In a browser, waits for its answers to the calls so far, and fails if they are fatal. A blocking call
+    /// leaves them to the next read.
+    pub async fn answers(&self) -> Result<()> {
+        if CAN_BLOCK || is_blocking().await {
+            return Ok(());
+        }
+        self.driver.answers.settled().await;
+        self.driver.check()
+    }
+
+    /// Drives `call` to its end on this thread. It may await only submissions of this context.
     ///
-    /// In a browser this fails, unless the future is ready at once.
+    /// In a browser this fails, unless the call is ready at once. The error says to await `instead`.
     #[inline]
-    pub fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut future = pin!(future);
-        let mut task = task::Context::from_waker(Waker::noop());
+    pub fn block_on<T>(&self, instead: &str, call: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut call = pin!(call);
+        if let Some(executor) = TEST_EXECUTOR.get() {
+            return executor::run_on(executor, call);
+        }
+        let mut task = task::Context::from_waker(&BLOCKING);
         loop {
-            match future.as_mut().poll(&mut task) {
+            match call.as_mut().poll(&mut task) {
                 Poll::Ready(result) => return result,
-                Poll::Pending => self.wait_for_awaited_batch()?,
+                Poll::Pending if CAN_BLOCK => self.wait_for_awaited_batch()?,
+                Poll::Pending => return Err(executor::would_block(instead)),
             }
         }
     }
 
     fn wait_for_awaited_batch(&self) -> Result<()> {
-        may_block()?;
         let Some(batch) = AWAITED_BATCH.take() else { return Ok(()) };
         let mut queue = self.queue.lock();
         self.retire_finished(&mut queue)?;
@@ -117,18 +165,27 @@ impl Context {
     /// Waits for `submission`, and fails with the first fault that had marked the box by its end.
     pub async fn report_fault(&self, id: &BoxId, submission: &Submission) -> Result<()> {
         self.completed(submission).await?;
+        self.report_refusal()?;
         self.queue.lock().faults.report_for_box(id, submission.batch)
     }
 
     /// Waits for all the work so far. Fails with the first unreported fault of a run that this thread
-    /// started, or a thread that has ended.
+    /// started, or a thread that has ended. A task may have moved between threads, so it takes any.
     pub async fn wait_for_all(&self) -> Result<()> {
         let mut work = Work::default();
         work.collect_faults();
         self.driver.count_wait();
         let submission = self.submit_read(work)?;
         self.completed(&submission).await?;
-        self.queue.lock().faults.report_for_thread()
+        self.report_refusal()?;
+        let is_task = !is_blocking().await;
+        let faults = &mut self.queue.lock().faults;
+        faults.report_for_thread()?;
+        if is_task { faults.mention_any() } else { Ok(()) }
+    }
+
+    fn report_refusal(&self) -> Result<()> {
+        if CAN_BLOCK { Ok(()) } else { self.driver.answers.report_refusal() }
     }
 
     /// Counts no more runs in a profile, and waits for the times of those that it has.
@@ -167,7 +224,6 @@ impl Context {
             if self.is_known_retired(submission) {
                 break;
             }
-            may_block()?;
             // One wait is enough, unless another thread is still running the submission's callbacks or
             // the device is lost.
             if round > 1 {

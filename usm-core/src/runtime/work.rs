@@ -8,6 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::command::Command;
+use super::destroy::Destroyer;
 use super::faults::{BoxId, RunInfo, WeakBoxId};
 use super::footprint::ShortCopy;
 use super::indirect::IndirectGrid;
@@ -57,11 +58,26 @@ pub(super) enum Task {
 pub(crate) struct Work {
     pub(super) tasks: Vec<Task>,
     pub(super) collects_faults: bool,
+    /// Those of the windows that it uses.
+    pub(super) destroyers: Vec<Arc<Destroyer>>,
 }
 
 impl Work {
     pub fn run(&mut self, run: Run) {
+        self.destroyers.extend(run.windows.iter().filter_map(|window| window.destroyer.clone()));
         self.tasks.push(Task::Run(run));
+    }
+
+    pub(super) fn append(&mut self, mut later: Self) {
+        self.tasks.append(&mut later.tasks);
+        self.collects_faults |= later.collects_faults;
+        self.destroyers.append(&mut later.destroyers);
+    }
+
+    /// Where `address` lies, for a command that is about to be added.
+    fn position(&mut self, storage: &Storage, address: WordAddress) -> BufferPosition {
+        self.destroyers.extend(storage.window_of(address).destroyer.clone());
+        storage.position(address)
     }
 
     /// Stores a few words. For many, use an [`Uploader`](super::Uploader).
@@ -70,7 +86,8 @@ impl Work {
             let words = &words[(piece.start - address) as usize..][..piece.len() as usize];
             let mut start = piece.start;
             for chunk in words.chunks(MAX_INLINE_WORDS) {
-                self.tasks.push(Task::Write { to: to.position(start), words: chunk.to_vec() });
+                let to = self.position(to, start);
+                self.tasks.push(Task::Write { to, words: chunk.to_vec() });
                 start += chunk.len() as u32;
             }
         }
@@ -86,7 +103,7 @@ impl Work {
     /// Sets words to zero.
     pub fn clear(&mut self, storage: &Storage, range: WordRange) {
         for piece in storage.pieces(range) {
-            let start = storage.position(piece.start);
+            let start = self.position(storage, piece.start);
             self.tasks.push(Task::Command(Command::Clear { start, words: piece.len().into() }));
         }
     }
@@ -94,7 +111,7 @@ impl Work {
     /// Copies between two storages. They must share no window, since wgpu cannot copy within a buffer.
     pub fn copy(&mut self, from: &Storage, range: WordRange, to: &Storage, address: WordAddress) {
         for piece in from.pieces(range) {
-            let source = from.position(piece.start);
+            let source = self.position(from, piece.start);
             let target = WordRange::new(address + (piece.start - range.start), piece.len());
             self.copy_in(&source.buffer, source.word, to, target);
         }
@@ -110,9 +127,10 @@ impl Work {
     ) {
         for piece in to.pieces(range) {
             let word = first_word + u64::from(piece.start - range.start);
+            let to = self.position(to, piece.start);
             self.tasks.push(Task::Command(Command::Copy {
                 from: BufferPosition::new(from, word),
-                to: to.position(piece.start),
+                to,
                 words: piece.len().into(),
             }));
         }
@@ -128,8 +146,9 @@ impl Work {
     ) {
         for piece in from.pieces(range) {
             let word = first_word + u64::from(piece.start - range.start);
+            let from = self.position(from, piece.start);
             self.tasks.push(Task::Command(Command::Copy {
-                from: from.position(piece.start),
+                from,
                 to: BufferPosition::new(to, word),
                 words: piece.len().into(),
             }));

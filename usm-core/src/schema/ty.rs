@@ -379,6 +379,14 @@ impl Ty {
         if ty.is(TypeFlags::TRANSPARENT) { ty.parts()[0].in_kernels() } else { ty }
     }
 
+    /// Whether a kernel sees a scalar, or lists of them. The type must have a spelling.
+    pub(crate) fn has_only_scalars(self) -> bool {
+        match self.in_kernels().kind() {
+            TypeKind::List(element) | TypeKind::Array(element, _) => element.has_only_scalars(),
+            kind => matches!(kind, TypeKind::Scalar(_)),
+        }
+    }
+
     /// Whether its row is all there is to it, so that a kernel may copy it and store it whole.
     pub(crate) fn is_plain(self) -> bool {
         !self.reaches(TypeFlags::LINKED | TypeFlags::SKIPS)

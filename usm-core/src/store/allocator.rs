@@ -155,6 +155,7 @@ pub(super) struct RowAllocator {
     pub packed_words: u32,
     /// How many edits in a row have removed elements and left the box with too much room.
     pub sparse_edits: u32,
+    pub is_compacting_due: bool,
 }
 
 impl RowAllocator {
@@ -167,6 +168,7 @@ impl RowAllocator {
             may_have_leaked: false,
             packed_words: tables.words,
             sparse_edits: 0,
+            is_compacting_due: false,
         };
         allocator.grow(tables);
         allocator

@@ -35,6 +35,15 @@ impl PreparedArgument<'_> {
         }
     }
 
+    pub(super) fn is_borrowed(&self) -> bool {
+        matches!(self, Self::Borrowed(_))
+    }
+
+    /// Whether its box is the caller's.
+    pub(super) fn outlasts_call(&self) -> bool {
+        matches!(self, Self::InPlace { .. } | Self::Edited(_))
+    }
+
     /// Where in its box it starts, unless it is all of that.
     pub(super) fn binding(&self) -> Option<&ArgumentBinding> {
         let Self::InPlace { view, .. } = self else { return None };

@@ -39,6 +39,7 @@ struct BoundSource<'a> {
     /// None also for memory that is bound as plain words.
     raw_box: Option<&'a RawBox>,
     substitute: Option<TableSubstitute>,
+    shape_copy: Option<&'a Storage>,
     /// The source whose bindings serve this one too. See [`Call::merge_aliases`].
     alias_of: Option<usize>,
 }
@@ -243,10 +244,21 @@ impl<'a> Call<'a> {
         info
     }
 
+    /// Finds the copies of boxes' shapes that a browser's kernel binds.
+    pub fn add_shape_copies(&mut self, lowered: &Lowered) -> Result<()> {
+        for binding in lowered.bindings.iter().filter(|binding| binding.is_shape_copy) {
+            let source = &mut self.sources[binding.source];
+            source.shape_copy = source.raw_box.map(RawBox::shape_copy).transpose()?;
+        }
+        Ok(())
+    }
+
     /// The buffer of each of the storage bindings.
     pub fn windows(&self, lowered: &Lowered) -> SmallVec<[Arc<Window>; 4]> {
         let windows = lowered.bindings.iter().filter_map(|binding| {
-            Some(self.sources[binding.source].storage?.windows[binding.window].clone())
+            let source = &self.sources[binding.source];
+            let storage = if binding.is_shape_copy { source.shape_copy } else { source.storage };
+            Some(storage?.windows[binding.window].clone())
         });
         windows.collect()
     }

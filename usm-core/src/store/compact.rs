@@ -9,7 +9,7 @@ use super::path_cache::LiveRows;
 use super::raw_box::RawBox;
 use super::send::allocate;
 use super::shape_cache::ShapeCache;
-use crate::runtime::{CAN_BLOCK, Download, Fetch, Work};
+use crate::runtime::{Download, Fetch, Work, can_wait};
 use crate::units::{RowIndex, WordAddress};
 use crate::{Error, Result};
 
@@ -27,25 +27,35 @@ impl RawBox {
     pub(super) fn may_gain_by_compacting(&self, words: u32) -> bool {
         let is_partial =
             self.mirror.as_ref().is_some_and(|it| it.lock().usage == MirrorUse::OneCall);
-        CAN_BLOCK && !is_partial && self.allocator.may_waste(&self.tables, words)
+        !is_partial && self.allocator.may_waste(&self.tables, words)
     }
 
-    /// Compacts the box after an edit, if it is time to.
-    pub(super) async fn reclaim(&mut self, has_grown: bool, has_removed: bool) -> Result<()> {
+    /// Decides, after an edit, whether it is time to compact the box.
+    pub(super) fn consider_compacting(&mut self, has_grown: bool, has_removed: bool) {
         let words = self.tables.words;
         let is_sparse = words > MIN_WORDS
             && 10 * u64::from(words) > MAX_TENTHS * self.allocator.live_words(self.plan());
         let allocator = &mut self.allocator;
         allocator.sparse_edits =
             if is_sparse { allocator.sparse_edits + u32::from(has_removed) } else { 0 };
-        let is_due = has_grown && (is_sparse || allocator.may_have_leaked)
+        allocator.is_compacting_due |= has_grown && (is_sparse || allocator.may_have_leaked)
             || allocator.sparse_edits >= PATIENCE;
-        if is_due && self.may_gain_by_compacting(0) { self.try_compact().await } else { Ok(()) }
     }
 
-    /// Compacts the box if there is memory to do so. The value is the same either way.
+    pub(super) async fn compact_if_due(&mut self) -> Result<()> {
+        if self.allocator.is_compacting_due && self.may_gain_by_compacting(0) {
+            return Box::pin(self.try_compact()).await;
+        }
+        self.allocator.is_compacting_due = false;
+        Ok(())
+    }
+
+    /// Compacts the box if there is memory to do so, and the call may wait. The value is the same either way.
     pub(super) async fn try_compact(&mut self) -> Result<()> {
-        self.allocator.sparse_edits = 0;
+        if !can_wait().await {
+            return Ok(());
+        }
+        (self.allocator.sparse_edits, self.allocator.is_compacting_due) = (0, false);
         match self.compact().await {
             Err(Error::OutOfMemory { .. } | Error::TooLarge { .. }) => Ok(()),
             result => result,

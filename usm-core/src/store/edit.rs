@@ -5,6 +5,7 @@
 //! rows leak. The headers are written first, so that a row which moves takes its own lists' new headers along.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::allocator::Reallocation;
 use super::kernels::{EditLog, GroupTotals, LogSummary, SortedLog, TableMemory};
@@ -12,7 +13,7 @@ use super::raw_box::RawBox;
 use super::shape_cache::ShapeCache;
 use crate::compiler::Lowered;
 use crate::compiler::edit_log::ListGroup;
-use crate::runtime::{Context, Storage, Work};
+use crate::runtime::{Context, Pipeline, Storage, Work};
 use crate::schema::Tables;
 use crate::units::{RowIndex, WordAddress};
 use crate::{Error, Result};
@@ -48,35 +49,51 @@ struct EditedBox {
     shape: ShapeCache,
 }
 
-/// Applies `log` to the `boxes`, each of which comes with its position among the arguments.
-pub(super) async fn apply(
-    context: &Context,
-    lowered: &Lowered,
-    (log, summary): (EditLog, &LogSummary),
-    boxes: Vec<(usize, &mut RawBox)>,
-) -> Result<()> {
-    let groups = &lowered.log.groups;
-    let allocate =
-        |(argument, raw_box)| BoxEdit::allocate(argument, raw_box, groups, &summary.groups);
-    let mut edits: Vec<_> =
-        boxes.into_iter().map(allocate).filter(|it| !it.groups.is_empty()).collect();
-    let mut work = Work::default();
-    let edited = SortedLog::new(context, &mut work, &log, groups, summary).and_then(|sorted| {
-        edits.iter_mut().map(|edit| edit.record(&mut work, &sorted)).collect::<Result<Vec<_>>>()
-    });
-    let edited = edited.and_then(|edited| context.push(work).map(|()| edited));
-    drop(log);
+/// The log of a run that had room for all its edits.
+pub(super) struct FinishedLog {
+    pub pipeline: Arc<Pipeline>,
+    pub log: EditLog,
+    pub summary: LogSummary,
+    pub is_sorted: bool,
+}
 
-    let edited = match edited {
-        Ok(edited) => edited,
-        Err(error) => return Err(cancel(edits, error).await),
-    };
-    let finish = |(edit, edited): (&mut BoxEdit<'_>, _)| edit.finish(edited, lowered);
-    let changes: Vec<_> = edits.iter_mut().zip(edited).map(finish).collect();
-    for (edit, (has_grown, has_removed)) in edits.into_iter().zip(changes) {
-        edit.raw_box.reclaim(has_grown, has_removed).await?;
+impl FinishedLog {
+    /// Applies it to the `boxes`, each of which comes with its position among the arguments. It comes back, to be
+    /// applied to others.
+    pub async fn apply(
+        mut self,
+        context: &Context,
+        boxes: Vec<(usize, &mut RawBox)>,
+    ) -> Result<Self> {
+        let (lowered, summary) = (&self.pipeline.module.lowered, &self.summary);
+        let groups = &lowered.log.groups;
+        let allocate =
+            |(argument, raw_box)| BoxEdit::allocate(argument, raw_box, groups, &summary.groups);
+        let mut edits: Vec<_> =
+            boxes.into_iter().map(allocate).filter(|it| !it.groups.is_empty()).collect();
+        if edits.is_empty() {
+            return Ok(self);
+        }
+        let (mut work, sorted) =
+            (Work::default(), SortedLog::new(context, &self.log, groups, summary));
+        let edited = if self.is_sorted { Ok(()) } else { sorted.sort(&mut work) }.and_then(|()| {
+            edits.iter_mut().map(|edit| edit.record(&mut work, &sorted)).collect::<Result<Vec<_>>>()
+        });
+        match edited.and_then(|edited| context.push(work).map(|()| edited)) {
+            Ok(edited) => {
+                edits
+                    .iter_mut()
+                    .zip(edited)
+                    .for_each(|(edit, edited)| edit.finish(edited, lowered));
+            }
+            Err(error) => {
+                drop(self.log);
+                return Err(cancel(edits, error).await);
+            }
+        }
+        self.is_sorted = true;
+        Ok(self)
     }
-    Ok(())
 }
 
 /// Gives the blocks back. A box that may be wasting rows is compacted, so that the same edits may fit next time.
@@ -147,8 +164,8 @@ impl<'a> BoxEdit<'a> {
         Ok(EditedBox { tables, storage, shape })
     }
 
-    /// Frees the old rows. Says whether the box has grown, and whether elements have gone.
-    fn finish(&mut self, edited: EditedBox, lowered: &Lowered) -> (bool, bool) {
+    /// Frees the old rows.
+    fn finish(&mut self, edited: EditedBox, lowered: &Lowered) {
         let raw_box = &mut *self.raw_box;
         let (plan, has_grown) = (raw_box.plan(), edited.tables.words > raw_box.tables.words);
         let mut has_removed = false;
@@ -165,6 +182,6 @@ impl<'a> BoxEdit<'a> {
         raw_box.allocator.forget_owners();
         raw_box.note_edited(&lowered.writes[self.argument].edited);
         raw_box.set_shape(edited.tables, edited.storage, edited.shape);
-        (has_grown, has_removed)
+        raw_box.consider_compacting(has_grown, has_removed);
     }
 }

@@ -15,16 +15,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::argument::{PreparedArgument, note_variant_stores};
-use super::edit;
-use super::kernels::{EditLog, LogRoom, LogSummary, copy_words, copy_words_if};
+use super::edit::FinishedLog;
+use super::kernels::{EditLog, LogRoom, LogSummary};
 use super::launch::Launch;
 use super::raw_box::RawBox;
 use super::raw_kernel::{RawKernel, Start};
-use crate::compiler::Lowered;
-use crate::compiler::edit_log::{ListGroup, MAX_CHUNK, OVERFLOW};
-use crate::runtime::{Context, Download, Fetch, Pipeline, Reported, Storage, Work};
+use super::saved_columns::{SavedColumns, UndoOnDrop};
+use crate::compiler::edit_log::{ListGroup, MAX_CHUNK};
+use crate::runtime::{Download, Fetch, Pipeline, Reported, Work};
 use crate::schema::TypeFlags;
-use crate::units::{WordAddress, WordRange};
 use crate::{Error, Result};
 
 /// A log has room for at least this many records and words.
@@ -85,56 +84,6 @@ impl LogRoom {
     }
 }
 
-/// A copy of the words of a box that a run may store to.
-struct SavedColumns<'a> {
-    raw_box: &'a RawBox,
-    ranges: Vec<WordRange>,
-    copy: Storage,
-}
-
-impl<'a> SavedColumns<'a> {
-    fn of(
-        work: &mut Work,
-        arguments: &'a [PreparedArgument<'_>],
-        lowered: &Lowered,
-    ) -> Result<Vec<Self>> {
-        let mut saved = Vec::new();
-        for (argument, writes) in arguments.iter().zip(&lowered.writes) {
-            let Some(raw_box) = argument.raw_box().filter(|_| writes.first_store.is_some()) else {
-                continue;
-            };
-            let ranges = raw_box.tables.words_of(&argument.written_columns(writes), |segment| {
-                raw_box.tables.all_rows(segment)
-            });
-            let words = ranges.iter().map(|range| u64::from(range.len())).sum();
-            let own =
-                Self { raw_box, ranges, copy: raw_box.context.workspace(words, String::new)? };
-            for (range, at) in own.places() {
-                copy_words(&raw_box.context, work, &raw_box.storage, range, &own.copy, at)?;
-            }
-            saved.push(own);
-        }
-        Ok(saved)
-    }
-
-    /// Each range, and where its copy starts.
-    fn places(&self) -> impl Iterator<Item = (WordRange, WordAddress)> {
-        self.ranges.iter().scan(WordAddress::ZERO, |next, &range| {
-            *next += range.len();
-            Some((range, WordAddress(next.0 - range.len())))
-        })
-    }
-
-    fn restore_if_full(&self, context: &Context, work: &mut Work, log: &EditLog) -> Result<()> {
-        let flag = (log.bound().0, WordAddress(OVERFLOW));
-        self.places().try_for_each(|(range, at)| {
-            let (copy, target) =
-                (WordRange::new(at, range.len()), (&self.raw_box.storage, range.start));
-            copy_words_if(context, work, (&self.copy, copy), target, flag)
-        })
-    }
-}
-
 /// One run of the kernel, and what it left.
 struct Attempt {
     pipeline: Arc<Pipeline>,
@@ -146,32 +95,45 @@ struct Attempt {
 }
 
 impl RawKernel {
-    /// Runs the kernel, waits for it, and applies its edits.
-    pub async fn edit(
+    /// Runs the kernel and waits for its log. A run of no threads has none.
+    pub(super) async fn run_with_log(
         &self,
         launch: &Launch<'_>,
         arguments: &mut [PreparedArgument<'_>],
-    ) -> Result<()> {
+        undo: &mut UndoOnDrop,
+    ) -> Result<Option<FinishedLog>> {
         self.check_edited_arguments(arguments)?;
         launch.check_order_of_threads()?;
         if launch.grids.is_empty() {
-            return self.context.driver.check();
+            return self.context.driver.check().map(|()| None);
         }
-        for (_, raw_box) in self.edited_boxes(arguments) {
+        for (_, raw_box) in self.edited_boxes(arguments, |_| true) {
             raw_box.end_loans()?;
         }
         let Attempt { pipeline, log, summary, .. } =
-            self.run_until_it_fits(launch, arguments).await?;
-        let boxes = self.edited_boxes(arguments).collect();
-        edit::apply(&self.context, &pipeline.module.lowered, (log, &summary), boxes).await
+            self.run_until_it_fits(launch, arguments, undo).await?;
+        Ok(Some(FinishedLog { pipeline, log, summary, is_sorted: false }))
+    }
+
+    /// Applies the log to the arguments that are `borrowed`, or else to the others. It waits only if it fails.
+    pub(super) async fn apply_edits(
+        &self,
+        log: FinishedLog,
+        arguments: &mut [PreparedArgument<'_>],
+        borrowed: bool,
+    ) -> Result<FinishedLog> {
+        let boxes = self.edited_boxes(arguments, |it| it.is_borrowed() == borrowed);
+        log.apply(&self.context, boxes).await
     }
 
     fn edited_boxes<'a>(
         &self,
         arguments: &'a mut [PreparedArgument<'_>],
-    ) -> impl Iterator<Item = (usize, &'a mut RawBox)> {
-        let edited = arguments.iter_mut().enumerate().filter(|(n, _)| self.edits(*n));
-        edited.filter_map(|(n, argument)| Some((n, argument.exclusive_box()?)))
+        wanted: impl Fn(&PreparedArgument<'_>) -> bool,
+    ) -> Vec<(usize, &'a mut RawBox)> {
+        let edited =
+            arguments.iter_mut().enumerate().filter(|(n, it)| self.edits(*n) && wanted(it));
+        edited.filter_map(|(n, argument)| Some((n, argument.exclusive_box()?))).collect()
     }
 
     /// Fails if it edits this argument, whose form cannot take that.
@@ -209,6 +171,7 @@ impl RawKernel {
         &self,
         launch: &Launch<'_>,
         arguments: &[PreparedArgument<'_>],
+        undo: &mut UndoOnDrop,
     ) -> Result<Attempt> {
         let mut start = Start { launch, arguments, log: None, reported: Reported::All };
         let kept = *self.log_room.lock();
@@ -217,7 +180,7 @@ impl RawKernel {
             few.map_or_else(|| kept.for_run(self, launch.calls), |room| (room, true));
         let (mut is_undone, mut is_guessed) = (false, true);
         let error = loop {
-            let error = match self.attempt(start, room, !is_enough).await {
+            let error = match self.attempt(start, room, !is_enough, undo).await {
                 Ok(Attempt { summary: LogSummary { calls, .. }, fault: None, .. })
                     if room.max_calls.is_some_and(|max| calls > max) =>
                 {
@@ -297,6 +260,7 @@ impl RawKernel {
         start: Start<'_>,
         room: LogRoom,
         may_overflow: bool,
+        undo: &mut UndoOnDrop,
     ) -> Result<Attempt> {
         let (context, arguments) = (&self.context, start.arguments);
         let log = self.new_log(arguments, room)?;
@@ -304,13 +268,16 @@ impl RawKernel {
         let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
         let lowered = &pipeline.module.lowered;
         log.reset(context, &mut work)?;
-        let saved = if may_overflow {
-            SavedColumns::of(&mut work, arguments, lowered)?
-        } else {
-            Vec::new()
-        };
-        self.add_run(&mut work, start, call, &pipeline)?;
-        saved.iter().try_for_each(|saved| saved.restore_if_full(context, &mut work, &log))?;
+        let is_saved = undo.around(&mut work, arguments, lowered, |work| {
+            let saved = if may_overflow {
+                SavedColumns::of(work, arguments, lowered, |_| true)?
+            } else {
+                Vec::new()
+            };
+            self.add_run(work, start, call, &pipeline)?;
+            saved.iter().try_for_each(|saved| saved.restore_if_full(context, work, &log))?;
+            Ok(!saved.is_empty())
+        })?;
         let words = vec![log.tally(context, &mut work)?];
         let download = Download::of_ranges(context, work, log.bound().0, words, Fetch::Streamed)?;
         note_variant_stores(lowered, arguments);
@@ -322,7 +289,7 @@ impl RawKernel {
         let fault = context.report_fault(&id, &download.submission).await.err();
         let summary = LogSummary::of(&log, &download.to_vec().await?);
         self.last_elements.store(summary.calls, Ordering::Relaxed);
-        let is_undone = summary.is_full && !saved.is_empty();
+        let is_undone = summary.is_full && is_saved;
         Ok(Attempt { pipeline, log, summary, is_undone, fault })
     }
 }

@@ -16,12 +16,12 @@ use crate::schema::RowRange;
 use crate::units::RowIndex;
 
 impl RawBox {
-    /// `value` is a list of the new elements.
-    pub async fn extend(
+    /// `count` gives a list of the `len` new elements. It is called after every wait, since it may take locks.
+    pub async fn extend<'v>(
         &mut self,
         steps: &[Step],
-        value: &mut CountedValue<'_>,
         len: usize,
+        count: impl FnOnce() -> Result<CountedValue<'v>>,
     ) -> Result<()> {
         let path = ViewPath::default().then(steps);
         if steps.iter().any(|step| matches!(step, Step::Range(_))) {
@@ -44,8 +44,11 @@ impl RawBox {
         let old_words = self.tables.words;
         let table = self.plan().target(level.place.layout).table;
         let old = RowRange { table, first: RowIndex(header[0]), len: header[1] };
-        self.change_rows(|this| this.append((cursor, level), old, value, len as u64))?;
-        self.reclaim(self.tables.words > old_words, false).await
+        count().and_then(|mut value| {
+            self.change_rows(|this| this.append((cursor, level), old, &mut value, len as u64))
+        })?;
+        self.consider_compacting(self.tables.words > old_words, false);
+        self.compact_if_due().await
     }
 
     fn append(

@@ -17,19 +17,20 @@
 //! | Files | Job |
 //! |---|---|
 //! | `raw_box`, `send`, `upload`, `zeros`, `clone` | a box, and the ways to make one |
-//! | `shape_cache`, `path_cache`, `page_cache` | what the host remembers of its shape |
+//! | `shape_cache`, `path_cache`, `page_cache`, `shape_copy` | what is remembered of its shape |
 //! | `resolver`, `resolve`, `discover`, `repeats`, `variants` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
-//! | `raw_view`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged`, `gather` | the calls on a view |
+//! | `raw_view`, `prepare`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged`, `gather` | the calls on a view |
 //! | `replace`, `extend`, `clear`, `sort` | changing the shape of one part |
-//! | `edit_run`, `edit` | a kernel that changes it |
+//! | `waited_run`, `edit_run`, `edit`, `saved_columns` | a kernel that changes it, or whose results are written back |
 //! | `allocator`, `grow`, `compact` | finding rows for those, and getting them back |
 //! | `mirror`, `write_back`, `changes` | moving only what kernels, or the host, may have written |
 //! | `argument`, `binding`, `shader_binding`, `call`, `launch`, `threads`, `tiling`, `visit`, `results`, `raw_kernel`, `raw_shader` | starting a user's kernel |
 //! | `kernels` | usm's own kernels |
 //!
-//! Whatever may wait for a result from the device is an `async fn`. `api` drives those with
-//! `Context::block_on`.
+//! Whatever may wait for a result from the device is an `async fn`. `api` awaits those in its `_async`
+//! calls, and drives them with `Context::block_on` in the others. Each may be dropped at any `await`, so it makes its
+//! whole change between two of them.
 
 mod allocator;
 mod argument;
@@ -52,6 +53,7 @@ mod launch;
 mod mirror;
 mod page_cache;
 mod path_cache;
+mod prepare;
 mod ragged;
 mod raw_box;
 mod raw_kernel;
@@ -64,11 +66,13 @@ mod replace;
 mod resolve;
 mod resolver;
 mod results;
+mod saved_columns;
 mod scan;
 mod selection;
 mod send;
 mod shader_binding;
 mod shape_cache;
+mod shape_copy;
 mod sort;
 mod subtree;
 mod threads;
@@ -77,6 +81,7 @@ mod uniform_rows;
 mod upload;
 mod variants;
 mod visit;
+mod waited_run;
 mod write;
 mod write_back;
 mod zeros;
@@ -93,5 +98,7 @@ pub(crate) use raw_view::RawView;
 pub(crate) use read::StartedRead;
 pub(crate) use reduce::Extreme;
 pub(crate) use sort::SortedLists;
+pub(crate) use threads::Counted;
 pub(crate) use upload::RowUpload;
+pub(crate) use waited_run::ArrivedArgument;
 pub(crate) use zeros::{zeros, zeros_ragged};

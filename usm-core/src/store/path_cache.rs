@@ -23,6 +23,7 @@ pub(super) struct PathCache {
     resolved: Mutex<FxHashMap<PathKey, Arc<ResolvedPath>>>,
     bytes: AtomicUsize,
     pub live_rows: OnceLock<Arc<LiveRows>>,
+    pub shape_copy: OnceLock<Storage>,
 }
 
 #[derive(PartialEq, Eq, Hash)]

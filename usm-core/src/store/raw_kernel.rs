@@ -10,6 +10,7 @@ use super::argument::{PreparedArgument, note_variant_stores, refuse_lost_stores}
 use super::call::Call;
 use super::kernels::{EditLog, LogRoom, grid_for_count, movers};
 use super::launch::{DeviceCount, Launch};
+use super::saved_columns::UndoOnDrop;
 use crate::compiler::edit_log::LogPlan;
 use crate::compiler::{CompileGoal, Optimisations, Program, SourceText};
 use crate::runtime::{CompiledKernel, Context, Pipeline, Reported, Work};
@@ -51,7 +52,7 @@ pub(super) struct Start<'a> {
 }
 
 impl RawKernel {
-    pub fn new(
+    pub async fn new(
         context: &Arc<Context>,
         source: SourceText,
         function: &str,
@@ -72,8 +73,12 @@ impl RawKernel {
         });
         let (uses, log_plan) = (uses.collect(), lowered.log.clone());
         match compiled.build(&context.driver, &key, lowered) {
+            Ok(pipeline) => {
+                context.answers().await?;
+                pipeline.module.verdict.check()?;
+            }
             // Too many bindings is no error yet: arguments that share a box, or come by value, take fewer.
-            Ok(_) | Err(Error::TooLarge { .. }) => {}
+            Err(Error::TooLarge { .. }) => {}
             Err(error) => return Err(error),
         }
         let warnings = compiled.program.log_warnings();
@@ -130,8 +135,8 @@ impl RawKernel {
         Error::usage(format!("`{kernel}` edits `{parameter}` at {site}: {problem}"))
     }
 
-    /// Adds the run to usm's batch, or else to the application's `encoder`. One that edits must go to
-    /// [`edit`](Self::edit) instead.
+    /// Adds the run to usm's batch, or else to the application's `encoder`. One that is waited for must go to
+    /// [`run_and_wait`](Self::run_and_wait) instead.
     pub fn start(
         &self,
         launch: &Launch<'_>,
@@ -153,6 +158,24 @@ impl RawKernel {
             None => self.context.push(work)?,
         }
         note_variant_stores(&pipeline.module.lowered, arguments);
+        Ok(())
+    }
+
+    /// Adds a run that does not edit to the batch, in such a way that `undo` can take it back.
+    pub(super) fn start_undoably(
+        &self,
+        launch: &Launch<'_>,
+        arguments: &[PreparedArgument<'_>],
+        undo: &mut UndoOnDrop,
+    ) -> Result<()> {
+        let start = Start { launch, arguments, log: None, reported: Reported::All };
+        let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
+        let lowered = &pipeline.module.lowered;
+        undo.around(&mut work, arguments, lowered, |work| {
+            self.add_run(work, start, call, &pipeline)
+        })?;
+        self.context.push(work)?;
+        note_variant_stores(lowered, arguments);
         Ok(())
     }
 
@@ -185,6 +208,7 @@ impl RawKernel {
         }
         let lowered = &pipeline.module.lowered;
         refuse_lost_stores(&compiled.program, lowered, arguments)?;
+        call.add_shape_copies(lowered)?;
         for (argument, writes) in arguments.iter().zip(&lowered.writes) {
             if writes.first_store.is_some() {
                 argument.note_written(writes);

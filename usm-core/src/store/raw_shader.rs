@@ -27,7 +27,7 @@ pub(crate) struct RawShader {
 }
 
 impl RawShader {
-    pub fn new(
+    pub async fn new(
         context: &Arc<Context>,
         source: SourceText,
         group: u32,
@@ -38,14 +38,17 @@ impl RawShader {
         let groups = Limit { max, unit: "bind groups", remedy: "give usm a lower group" };
         groups.check(u64::from(group) + 1, || format!("the device has no group {group}"))?;
         let goal = CompileGoal::Shader { group };
-        let program = Program::new(source, types, goal, context.target.clone())?;
+        let program = Arc::new(Program::new(source, types, goal, context.target.clone())?);
         program.log_warnings();
         let key = SpecializationKey::of_shader(&program.arguments)?;
+        let module = Module::new(&context.driver, &program, program.lower(&key)?, false)?;
+        context.answers().await?;
+        module.verdict.check()?;
         Ok(Self {
             context: context.clone(),
-            module: Module::new(&context.driver, &program, program.lower(&key)?, false)?,
+            module,
             placeholders: vec![OnceLock::new(); program.arguments.len()],
-            program: program.into(),
+            program,
             key,
             watch_token: Arc::default(),
         })
@@ -75,6 +78,7 @@ impl RawShader {
                 raw_box.note_written(|| all.collect());
             }
         }
+        call.add_shape_copies(lowered)?;
         call.merge_aliases(lowered, |n| self.placeholder(n))?;
 
         let watch = || context.watch(call.run_info(program, lowered), Some(&self.watch_token));

@@ -41,6 +41,14 @@ pub(super) struct Placement {
     tables: Tables,
 }
 
+/// The part that a new value is for, and the rows that the old one owns.
+struct ReplacedPart {
+    route: Route,
+    cursor: Cursor,
+    part: RowPart,
+    rows: OwnedRows,
+}
+
 impl RawBox {
     /// Checks that `path` may be replaced. If it leads through a shared pointer, this gives the type of the
     /// row there, which links in the new value may lead back to.
@@ -52,13 +60,21 @@ impl RawBox {
         Ok(place.is_shared_pointee().then(|| place.table().ty))
     }
 
-    pub async fn replace(&mut self, path: &ViewPath, value: &mut CountedValue<'_>) -> Result<()> {
+    /// `count` gives the new value, of the root type of `plan`. It is called after each wait, since it may take locks.
+    pub async fn replace<'v>(
+        &mut self,
+        path: &ViewPath,
+        plan: &'static Plan,
+        count: impl Fn() -> Result<CountedValue<'v>>,
+    ) -> Result<()> {
         let old_words = self.tables.words;
         let is_wasteful = self.may_gain_by_compacting(0);
-        match self.replace_once(path, value).await {
+        let old = self.find_part(path, plan).await?;
+        match count().and_then(|value| self.replace_part(old, value)) {
             Err(Error::TooLarge { .. }) if is_wasteful && !self.is_broken => {
                 self.compact().await?;
-                self.replace_once(path, value).await?;
+                let old = self.find_part(path, plan).await?;
+                self.replace_part(old, count()?)?;
             }
             result => result?,
         }
@@ -89,7 +105,7 @@ impl RawBox {
         Err(path.error(self.ty(), problem))
     }
 
-    async fn replace_once(&mut self, path: &ViewPath, value: &mut CountedValue<'_>) -> Result<()> {
+    async fn find_part(&self, path: &ViewPath, plan: &'static Plan) -> Result<ReplacedPart> {
         let route = self.route_to_one_part(path)?;
         let level = &route.levels[0];
         let cursor = Resolver::new(self).head(path, &route).await?;
@@ -98,21 +114,20 @@ impl RawBox {
         let old = match self.allocator.rows_of(part) {
             None if has_links => {
                 let selection = Selection::one(cursor, &level.place, level.pitch);
-                Resolver::new(self).owned_rows(selection, value.plan).await?
+                Resolver::new(self).owned_rows(selection, plan).await?
             }
             remembered => OwnedRows { rows: remembered.unwrap_or_default(), has_shared: false },
         };
-
-        self.change_rows(|this| this.replace_part(value, level, (cursor, part), old))
+        Ok(ReplacedPart { route, cursor, part, rows: old })
     }
 
-    fn replace_part(
-        &mut self,
-        value: &mut CountedValue<'_>,
-        level: &Level,
-        (cursor, part): (Cursor, RowPart),
-        old: OwnedRows,
-    ) -> Result<()> {
+    fn replace_part(&mut self, old: ReplacedPart, mut value: CountedValue<'_>) -> Result<()> {
+        self.change_rows(|this| this.exchange_rows(old, &mut value))
+    }
+
+    fn exchange_rows(&mut self, old: ReplacedPart, value: &mut CountedValue<'_>) -> Result<()> {
+        let ReplacedPart { route, cursor, part, rows: old } = old;
+        let level = &route.levels[0];
         let has_links = part.ty.reaches(TypeFlags::LINKED);
         self.allocator.may_have_leaked |= old.has_shared;
         if has_links {

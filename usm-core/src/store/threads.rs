@@ -23,9 +23,23 @@ const MIN_REPEATED_ELEMENTS: u32 = 1 << 21;
 /// Rows may be far longer than the host guesses, so it starts enough threads to fill a GPU, or a few cores.
 const MIN_GUESSED_THREADS: [u32; 2] = [1 << 18, 1 << 10];
 
+/// The count of a run.
+pub(crate) enum Counted<'a> {
+    /// One size for each of one to three axes.
+    Indices(&'a [usize]),
+    OnDevice(&'a RawView<'a>),
+}
+
 impl RawKernel {
-    /// A thread for each index below `sizes`, which has one to three axes.
-    pub fn over_indices(&self, sizes: &[usize]) -> Result<Launch<'static>> {
+    pub async fn over_count<'a>(&self, count: Counted<'a>) -> Result<Launch<'a>> {
+        match count {
+            Counted::Indices(sizes) => self.over_indices(sizes),
+            Counted::OnDevice(view) => Box::pin(self.over_device_count(view)).await,
+        }
+    }
+
+    /// A thread for each index below `sizes`.
+    fn over_indices(&self, sizes: &[usize]) -> Result<Launch<'static>> {
         let counts = ["a count of one axis", "a count of two axes", "a count of three axes"];
         self.expect(EntryKind::Run(sizes.len() as u32), counts[sizes.len() - 1])?;
         let calls = sizes.iter().fold(1u64, |calls, &size| calls.saturating_mul(size as u64));
@@ -33,7 +47,7 @@ impl RawKernel {
     }
 
     /// A thread for each index below the `u32` that `count` selects, as it is when the run starts.
-    pub async fn over_device_count<'a>(&self, count: &RawView<'a>) -> Result<Launch<'a>> {
+    async fn over_device_count<'a>(&self, count: &RawView<'a>) -> Result<Launch<'a>> {
         self.expect(EntryKind::Run(1), "a count of one axis")?;
         self.context.owns(&count.raw_box.context)?;
         if self.cover(&[u32::MAX as usize]).is_err() {
@@ -80,7 +94,7 @@ impl RawKernel {
     }
 
     /// A call for each value of the function's first parameter's type that `root` is or reaches.
-    pub async fn over_values(
+    pub(super) async fn over_values(
         &self,
         root: Option<&PreparedArgument<'_>>,
     ) -> Result<Launch<'static>> {

@@ -3,9 +3,17 @@
 use super::raw_box::RawBox;
 use crate::Result;
 use crate::host::RowSource;
-use crate::runtime::Fetch;
+use crate::runtime::{Download, Fetch, Work};
 use crate::schema::{Tables, TypeFlags};
 use crate::units::{WordAddress, WordRange};
+
+/// The words of a box that the device may have written, of which the first have reached the host.
+pub(crate) struct ArrivedColumns {
+    download: Download,
+    ranges: Vec<WordRange>,
+    /// The application's commands may yet write what they were lent, so that must stay listed.
+    is_lent: bool,
+}
 
 impl RawBox {
     /// Whether the box has a mirror, and may differ from it.
@@ -13,30 +21,40 @@ impl RawBox {
         self.mirror.as_ref().is_some_and(|mirror| !mirror.lock().written.is_empty())
     }
 
-    /// Reports any fault, and then has `update` read the value, unless nothing may have been written.
-    pub async fn write_back(
-        &mut self,
-        update: &mut dyn FnMut(RowSource<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let Some(mirror) = self.mirror.as_mut().map(|mirror| mirror.get_mut()) else {
-            return Ok(());
-        };
-        let is_whole = mirror.image.is_none() && !mirror.written.is_empty();
+    /// Waits for what may differ from the mirror, and reports any fault.
+    pub async fn fetch_written(&mut self) -> Result<ArrivedColumns> {
+        let fetch = Fetch::for_pages().await;
+        let mirror = self.mirror.as_mut().map(|mirror| mirror.get_mut());
+        let is_whole =
+            mirror.as_ref().is_some_and(|it| it.image.is_none() && !it.written.is_empty());
         let ranges = if is_whole {
             vec![WordRange::first(self.tables.words)]
         } else {
-            mirror.written_words(&self.tables)
+            mirror.map_or_else(Vec::new, |mirror| mirror.written_words(&self.tables))
         };
-        // The application's commands may yet write what they were lent, so that must stay listed.
         let is_lent = self.storage.is_lent();
         self.context.collect_faults(&self.id);
         let download = if is_whole {
-            self.download(Fetch::Streamed)?
+            self.download(fetch)?
         } else {
-            self.download_ranges(ranges.clone())?
+            Download::of_ranges(
+                &self.context,
+                Work::default(),
+                &self.storage,
+                ranges.clone(),
+                fetch,
+            )?
         };
         self.context.report_fault(&self.id, &download.submission).await?;
+        Ok(ArrivedColumns { download, ranges, is_lent })
+    }
 
+    /// Has `update` read the value, unless nothing may have been written.
+    pub fn write_back(
+        &mut self,
+        ArrivedColumns { download, ranges, is_lent }: ArrivedColumns,
+        update: &mut dyn FnMut(RowSource<'_>) -> Result<()>,
+    ) -> Result<()> {
         let Some(mirror) = self.mirror.as_mut().map(|mirror| mirror.get_mut()) else {
             return Ok(());
         };

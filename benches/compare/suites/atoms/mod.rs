@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use glam::{DVec3, Vec3};
+use pollster::block_on;
 use usm_core::{at, bytemuck};
 
 use super::{Bench, WITH_A_TENTH};
@@ -42,7 +43,7 @@ fn check_lists(lists: &[Vec<u32>], positions: &[Vec3], period: Vec3) -> Result<(
 }
 
 fn melt(simulation: &mut Simulation) -> usm_core::Result<()> {
-    (0..BENCHMARK_STEPS).try_for_each(|_| simulation.step())
+    (0..BENCHMARK_STEPS).try_for_each(|_| block_on(simulation.step()))
 }
 
 /// The neighbour lists of the melted crystal, and the steps that melt it.
@@ -56,7 +57,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         &device::source(None).and("two_passes.wgsl", include_str!("two_passes.wgsl")),
     );
     let melted = |crystal: &Sim| -> Result<_> {
-        let mut simulation = Simulation::new(gpu, crystal, None)?;
+        let mut simulation = block_on(Simulation::new(gpu, crystal, None))?;
         melt(&mut simulation)?;
         Ok((simulation.sim.view(at![particles[..].pos]).read()?, simulation.sim))
     };
@@ -112,10 +113,14 @@ pub fn run(bench: &Bench) -> Result<()> {
             race.enter(name, || {
                 Ok(usm::afresh(
                     gpu,
-                    Simulation::new(gpu, crystal, None)?,
-                    |simulation| simulation.sim.upload(crystal).and_then(|()| simulation.start()),
+                    block_on(Simulation::new(gpu, crystal, None))?,
+                    |simulation| {
+                        simulation.sim.upload(crystal).and_then(|()| block_on(simulation.start()))
+                    },
                     melt,
-                    |simulation| check_energies(simulation.thermo()?, crystal.particles.len()),
+                    |simulation| {
+                        check_energies(block_on(simulation.thermo())?, crystal.particles.len())
+                    },
                 ))
             });
         }

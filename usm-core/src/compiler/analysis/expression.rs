@@ -78,6 +78,9 @@ impl<'a> Analyzer<'a> {
                         None => self.native_value(operand),
                     }
                 }
+                if self.target.is_browser() {
+                    self.parenthesize(operands, operators);
+                }
                 FlowValue::native()
             }
         })

@@ -39,6 +39,10 @@ const EXPRESSION_ATTRIBUTES: [&str; 11] = [
 const OTHER_STAGES: [&str; 6] =
     ["mesh", "task", "ray_generation", "any_hit", "closest_hit", "miss"];
 
+fn enables_subgroups(directive: &str) -> bool {
+    directive.trim_end_matches(';').split_whitespace().eq(["enable", "subgroups"])
+}
+
 impl<'a> Analyzer<'a> {
     /// Records the name of every item, and resolves those that are kept even if nothing uses them: items
     /// with no name, and in a shader all that the application's pipeline could refer to.
@@ -52,6 +56,8 @@ impl<'a> Analyzer<'a> {
         let is_shader = self.goal.is_shader();
         for (n, item) in self.items.iter().enumerate() {
             match &item.kind {
+                // naga has subgroups without it, and refuses it. A browser's text gets it anyway.
+                ItemKind::Directive if enables_subgroups(self.text(item.span)) => {}
                 ItemKind::Directive => self.out.directives.push(item.span),
                 ItemKind::Global(..) | ItemKind::Broken(_) if is_shader => {
                     drop(self.resolve_item(n))
@@ -184,7 +190,7 @@ impl<'a> Analyzer<'a> {
     /// it is restored in naga's module afterwards; but a browser takes a shader only as text.
     pub(super) fn check_public_name(&mut self, name: TextRange) {
         let word = self.text(name);
-        if cfg!(target_arch = "wasm32") && self.goal.is_shader() && is_needed(word) {
+        if self.target.is_browser() && self.goal.is_shader() && is_needed(word) {
             self.error(name, format!("`{word}` would hide a built-in that usm needs; rename it"));
         }
     }

@@ -44,6 +44,7 @@ mod names;
 mod output;
 mod overrides;
 mod path;
+mod precedence;
 mod progress;
 mod scope;
 mod state;

@@ -14,6 +14,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
+use crate::compiler::browser::LOAD_SHAPE;
 use crate::compiler::lowered::{StorageBinding, Uniform};
 use crate::path::{MemorySource, WgslExpr};
 
@@ -24,11 +25,19 @@ pub(in crate::compiler) enum WordAccess {
     /// A load that is also given its word's position in a quad, so that a driver can merge it with the
     /// loads of its neighbours.
     LoadFromQuad,
+    /// A load of a length or a link, where those [must be told apart](ShaderMemory::marks_shape).
+    LoadShape,
     Store,
     /// An atomic built-in, by name.
     Atomic(&'static str),
     /// The same on the word as an `f32`, though it is given and returned as bits.
     FloatAtomic(&'static str),
+}
+
+impl WordAccess {
+    fn has_fallback(self) -> bool {
+        matches!(self, Self::LoadFromQuad | Self::LoadShape)
+    }
 }
 
 /// How a kernel uses one source.
@@ -48,6 +57,8 @@ pub(super) struct SourceUsage {
     pub has_quads: bool,
     /// Whether a binding of atomic floats serves every access to those.
     pub has_floats: bool,
+    /// Whether a binding of a read-only copy serves loads of lengths and links.
+    pub has_shape_copy: bool,
 }
 
 /// One of the ways in which a window is bound: as an array of `element`, which has this many `bytes`.
@@ -111,6 +122,7 @@ impl Accessor {
         match self.access {
             WordAccess::Load => format!("usm_load{source}"),
             WordAccess::LoadFromQuad => format!("usm_load_from_quad{source}"),
+            WordAccess::LoadShape => format!("{LOAD_SHAPE}{source}"),
             WordAccess::Store => format!("usm_store{source}"),
             WordAccess::Atomic(builtin) => format!("usm_{builtin}{source}"),
             WordAccess::FloatAtomic(builtin) => format!("usm_float_{builtin}{source}"),
@@ -120,7 +132,7 @@ impl Accessor {
     /// The built-in that makes the access through an atomic binding.
     fn builtin(self) -> &'static str {
         match self.access {
-            WordAccess::Load | WordAccess::LoadFromQuad => "atomicLoad",
+            WordAccess::Load | WordAccess::LoadFromQuad | WordAccess::LoadShape => "atomicLoad",
             WordAccess::Store => "atomicStore",
             WordAccess::Atomic(builtin) | WordAccess::FloatAtomic(builtin) => builtin,
         }
@@ -196,6 +208,8 @@ struct SourceAliases {
 #[derive(Default)]
 pub(in crate::compiler) struct ShaderMemory {
     pub uniforms: Vec<Uniform>,
+    /// Whether lengths and links have an accessor of their own, as they need for a browser's barriers.
+    pub marks_shape: bool,
     /// The position of each in `uniforms`.
     positions: FxHashMap<Uniform, usize>,
     /// By argument, the position of a root's row that lies whole in the uniforms, so that it can be indexed.
@@ -239,8 +253,8 @@ impl ShaderMemory {
 
     /// The name of the function for an access.
     pub fn function(&mut self, source: usize, access: WordAccess) -> String {
-        // A source that gets no binding of quads falls back on plain loads.
-        if access == WordAccess::LoadFromQuad {
+        // A source that gets no binding for these falls back on plain loads.
+        if access.has_fallback() {
             self.accessors.insert(Accessor { source, access: WordAccess::Load });
         }
         let accessor = Accessor { source, access };
@@ -259,7 +273,7 @@ impl ShaderMemory {
         }
         let own = self.accessors.iter().filter(|accessor| accessor.source == source);
         let accesses: Vec<_> = own.map(|accessor| accessor.access).collect();
-        for access in accesses.into_iter().filter(|&access| access != WordAccess::LoadFromQuad) {
+        for access in accesses.into_iter().filter(|access| !access.has_fallback()) {
             self.accessors.extend(others.iter().map(|&source| Accessor { source, access }));
         }
         let chosen = self.uniform(Uniform::Alias { source });
@@ -286,6 +300,7 @@ fn usm_word(n: u32) -> u32 {{ return usm_words[n / 4u][n % 4u]; }}"
             let usage = usages[accessor.source];
             *text += &match accessor.access {
                 WordAccess::LoadFromQuad => define_quad_load(accessor, usage),
+                WordAccess::LoadShape => define_shape_load(accessor, usage),
                 _ => self.define(accessor, sources[accessor.source], usage),
             };
         }
@@ -339,16 +354,34 @@ fn declare_bindings(
     let mut bindings = Vec::new();
     for (source, (kind, usage)) in sources.iter().zip(usages).enumerate() {
         let MemorySource::Buffers { windows, .. } = *kind else { continue };
-        let access = if usage.is_written { "read_write" } else { "read" };
+        let mut declare = |name: &str, element: &str, binding: StorageBinding| {
+            let StorageBinding { window, writable, .. } = binding;
+            let number = StorageBinding::FIRST + bindings.len() as u32;
+            let access = if writable { "read_write" } else { "read" };
+            let _ = writeln!(
+                text,
+                "@group({group}) @binding({number}) var<storage, {access}> usm_{name}{source}_{window}: array<{element}>;"
+            );
+            bindings.push(binding);
+        };
+        let first = StorageBinding {
+            source,
+            window: 0,
+            writable: usage.is_written,
+            is_shape_copy: false,
+            bytes: 4,
+        };
         for BindingType { name, element, bytes } in usage.binding_types() {
             for window in 0..windows as usize {
-                let binding = StorageBinding::FIRST + bindings.len() as u32;
-                let _ = writeln!(
-                    text,
-                    "@group({group}) @binding({binding}) var<storage, {access}> usm_{name}{source}_{window}: array<{element}>;"
-                );
-                bindings.push(StorageBinding { source, window, writable: usage.is_written, bytes });
+                declare(name, element, StorageBinding { window, bytes, ..first });
             }
+        }
+        if usage.has_shape_copy {
+            declare(
+                "shape",
+                "u32",
+                StorageBinding { writable: false, is_shape_copy: true, ..first },
+            );
         }
     }
     bindings
@@ -362,4 +395,14 @@ fn define_quad_load(accessor: Accessor, usage: SourceUsage) -> String {
         format!("return {}(at);", Accessor { source, access: WordAccess::Load }.name())
     };
     format!("fn {}(at: u32, word: u32) -> u32 {{ {body} }}\n", accessor.name())
+}
+
+fn define_shape_load(accessor: Accessor, usage: SourceUsage) -> String {
+    let source = accessor.source;
+    let word = if usage.has_shape_copy {
+        format!("usm_shape{source}_0[at]")
+    } else {
+        format!("{}(at)", Accessor { source, access: WordAccess::Load }.name())
+    };
+    format!("fn {}(at: u32) -> u32 {{ return {word}; }}\n", accessor.name())
 }

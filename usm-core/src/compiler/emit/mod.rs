@@ -35,6 +35,7 @@ pub(super) use memory::{ShaderMemory, WordAccess};
 pub(crate) use number::HALF_FUNCTIONS;
 
 use super::analysis::{Analysis, Fragment};
+use super::browser::{self, BarrierDependencies};
 use super::diagnostic::RawDiagnostic;
 use super::edits::Output;
 use super::graph::Action;
@@ -50,25 +51,52 @@ use crate::path::SpecializationKey;
 use crate::schema::Scalar;
 
 pub(super) fn emit(program: &Program, key: &SpecializationKey) -> Result<Lowered> {
-    with_text(program, key, |Emitted { emitter, output, functions, bindings, writes }| {
-        let (module, info) = validate::validate(&output, program)?;
-        Ok(Lowered {
-            reads: emitter.find_reads(),
-            may_prepass: emitter.may_prepass(&module, functions),
-            stages: interface::stages(&module, &info, program.group, bindings.len()),
-            renamed: interface::with_own_names(module, program),
-            wgsl: output.text,
-            log: emitter.log,
-            uniforms: emitter.memory.uniforms,
-            bindings,
-            writes,
-        })
-    })
+    let mut shape_copies = Vec::new();
+    let lowered = emit_with(program, key, &mut shape_copies)?;
+    if shape_copies.is_empty() { Ok(lowered) } else { emit_with(program, key, &mut shape_copies) }
+}
+
+/// It gives the sources in `shape_copies` a copy of their shape, and then sets that to those which need one.
+fn emit_with(
+    program: &Program,
+    key: &SpecializationKey,
+    shape_copies: &mut Vec<usize>,
+) -> Result<Lowered> {
+    let target = &program.target;
+    with_text(
+        program,
+        key,
+        &shape_copies.clone(),
+        |Emitted { emitter, mut output, functions, bindings, writes }| {
+            let (module, info) = validate::validate(&output, program)?;
+            if target.is_browser() && program.has_barriers() {
+                let mut found = BarrierDependencies::of(&module, &info);
+                found.remove_guards(&mut output.text);
+                found.shapes.retain(|&source| emitter.may_be_writable(source));
+                *shape_copies = found.shapes;
+            }
+            if target.is_browser() {
+                output.prepend(browser::directives(target, &output.text));
+            }
+            Ok(Lowered {
+                reads: emitter.find_reads(),
+                may_prepass: emitter.may_prepass(&module, functions),
+                stages: interface::stages(&module, &info, program.group, bindings.len()),
+                renamed: interface::with_own_names(module, program),
+                wgsl: output.text,
+                source_map: target.is_browser().then_some(output.source_map),
+                log: emitter.log,
+                uniforms: emitter.memory.uniforms,
+                bindings,
+                writes,
+            })
+        },
+    )
 }
 
 /// The types at a program's [probes](super::infer), which are the same for every key.
 pub(super) fn infer(program: &Program, key: &SpecializationKey) -> Result<InferredTypes> {
-    with_text(program, key, |Emitted { output, .. }| {
+    with_text(program, key, &[], |Emitted { output, .. }| {
         Ok(inferred_types(&validate::parse(&output, program)?, &program.analysis.probes))
     })
 }
@@ -86,10 +114,12 @@ struct Emitted<'a> {
 fn with_text<R>(
     program: &Program,
     key: &SpecializationKey,
+    shape_copies: &[usize],
     finish: impl FnOnce(Emitted<'_>) -> Result<R, RawDiagnostic>,
 ) -> Result<R> {
     let Program { analysis, target, source, .. } = program;
     let mut memory = ShaderMemory::new(&key.sources);
+    memory.marks_shape = target.is_browser() && program.has_barriers();
     let points_to = solve(program, key, &mut memory)?;
     let mut emitter = Emitter::new(program, key, &points_to, memory);
     let writes = emitter.find_writes(&source.text);
@@ -97,6 +127,7 @@ fn with_text<R>(
     if let Some(source) = emitter.partials_source() {
         emitter.usages[source].is_written = true;
     }
+    shape_copies.iter().for_each(|&source| emitter.usages[source].has_shape_copy = true);
     emitter.choose_atomic_bindings();
 
     let mut support = String::from(include_str!("prelude.wgsl"));

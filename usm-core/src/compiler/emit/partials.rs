@@ -33,7 +33,8 @@ impl Emitter<'_> {
         // The inner loop does not report, so that a driver may move the loads that depend only on the row out of it.
         format!(
             "{{
-    let usm_part = usm_find_part(usm_group.y * {across} + usm_group.x, usm_local);
+    let usm_row = usm_group.y * {across} + usm_group.x;
+    let usm_part = usm_find_part(usm_row, usm_local);
     var usm_own = usm_no_results(usm_part);
     for (var usm_n = usm_local % usm_part.lanes; usm_n < usm_part.len;) {{
         var usm_index = {index};
@@ -44,7 +45,7 @@ impl Emitter<'_> {
         usm_report({thread});
         usm_forget_fault();
     }}
-    usm_store_partials(usm_own, usm_part, usm_local);
+    usm_store_partials(usm_own, usm_part, usm_lanes(usm_row), usm_local);
 }}\n"
         )
     }
@@ -93,9 +94,9 @@ fn usm_no_results(part: usm_Part) -> usm_Results {{
     return usm_Results({});
 }}
 fn usm_add_result(own: ptr<function, usm_Results>, result: {number}) {{{add} }}
-fn usm_store_partials(results: usm_Results, part: usm_Part, local: u32) {{
+fn usm_store_partials(results: usm_Results, part: usm_Part, lanes: u32, local: u32) {{
     var own = results;
-    for (var gap = part.lanes / 2u; gap > 0u; gap /= 2u) {{
+    for (var gap = lanes / 2u; gap > 0u; gap /= 2u) {{
         if (local % part.lanes) >> countTrailingZeros(gap) == 1u {{{share} }}
         workgroupBarrier();
         if local % part.lanes < gap {{{take} }}
@@ -127,10 +128,13 @@ fn usm_store_partials(results: usm_Results, part: usm_Part, local: u32) {{
         };
         format!(
             "struct usm_Part {{ lanes: u32, exists: bool, slot: u32, row: u32, first: u32, len: u32 }}
+fn usm_long_groups() -> u32 {{ return ({segments} * {long_lanes} + {size}u - 1u) / {size}u; }}
+// Apart from the rest of the part, so that a browser can see that a whole workgroup agrees on it.
+fn usm_lanes(group: u32) -> u32 {{ return select({short_lanes}, {long_lanes}, group < usm_long_groups()); }}
 fn usm_find_part(group: u32, local: u32) -> usm_Part {{
-    let long_groups = ({segments} * {long_lanes} + {size}u - 1u) / {size}u;
+    let long_groups = usm_long_groups();
     let is_long = group < long_groups;
-    var part = usm_Part(select({short_lanes}, {long_lanes}, is_long), false, 0u, 0u, 0u, 0u);
+    var part = usm_Part(usm_lanes(group), false, 0u, 0u, 0u, 0u);
     let team = (select(group - long_groups, group, is_long) * {size}u + local) >> countTrailingZeros(part.lanes);
     part.exists = team < select({rows}, {segments}, is_long);
     if part.exists & is_long {{

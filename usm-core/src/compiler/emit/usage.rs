@@ -182,6 +182,13 @@ impl Emitter<'_> {
         }
     }
 
+    /// Whether the bindings that serve a source may be writable ones.
+    pub(super) fn may_be_writable(&self, source: usize) -> bool {
+        let any_is_written = || self.usages.iter().any(|usage| usage.is_written);
+        matches!(self.key.sources[source], MemorySource::Buffers { .. })
+            && (self.usages[source].is_written || self.key.overlapping && any_is_written())
+    }
+
     /// Binds sources that are only read a second time, as quads, while the device has bindings to spare.
     pub(super) fn add_quad_bindings(&mut self) {
         for (source, &kind) in self.key.sources.iter().enumerate() {
@@ -218,7 +225,9 @@ impl Emitter<'_> {
     fn binding_count(&self) -> u32 {
         let sources = self.key.sources.iter().zip(&self.usages);
         let counts = sources.map(|(source, usage)| match source {
-            MemorySource::Buffers { windows, .. } => windows * usage.bindings_per_window(),
+            MemorySource::Buffers { windows, .. } => {
+                windows * usage.bindings_per_window() + u32::from(usage.has_shape_copy)
+            }
             MemorySource::Inline { .. } => 0,
         });
         counts.sum()

@@ -366,7 +366,7 @@ impl<'a> Reader<'a> {
         len: usize,
         work: &ChunkTask<'_, X>,
     ) -> PartResult {
-        let source = self.source;
+        let (source, depth) = (self.source, self.depth);
         self.words.release();
         let threads = rayon::current_num_threads().min(items.len().div_ceil(len));
         // Tasks start in order, which is the order in which their pages arrive.
@@ -375,7 +375,7 @@ impl<'a> Reader<'a> {
         (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
             // A new stack costs more than a task, so a thread makes only one.
             let result = with_stack(source.tables.plan.is_recursive, || {
-                let mut reader = Reader::new(source);
+                let mut reader = Reader { depth: depth + 1, ..Reader::new(source) };
                 std::iter::from_fn(claim).try_for_each(|(n, AnyThread(chunk))| {
                     reader.words.release();
                     work(&mut reader, n * len, chunk)

@@ -38,7 +38,7 @@ impl<P: SharedPointer> OldAndNew for PointerPair<P> {
     }
 
     fn update_old(&mut self, rows: ListRows, reader: &mut Reader<'_>) -> Option<PartResult> {
-        reader.descend(|reader| self.old.update_unique(rows, reader))
+        reader.descend(|reader| self.old.update_unique(rows, reader).transpose()).transpose()
     }
 
     fn put_back(&self, rows: ListRows, sharing: &mut SharingState) {

@@ -182,8 +182,9 @@ impl Reader<'_> {
     ) -> PartResult {
         if let Entry::Vacant(entry) = self.sharing.entries.entry(key::<P>(rows)) {
             entry.insert(SharedEntry::default());
-            let update =
-                |reader: &mut Self| reader.descend(|reader| pointer.update_unique(rows, reader));
+            let update = |reader: &mut Self| {
+                reader.descend(|reader| pointer.update_unique(rows, reader).transpose()).transpose()
+            };
             if let Some(updated) = self.enter_allocation(None, update) {
                 self.sharing.remember(rows, pointer, Some(pointer.address()));
                 return updated;

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::word_reader::{RowSource, WordReader};
 use crate::host::erased::{Erased, ErasedRef};
 use crate::host::part_error::ONLY_GOES_UP;
-use crate::host::stack::with_stack;
+use crate::host::stack::{check_depth, with_stack};
 use crate::host::visit::checked_variant;
 use crate::host::{PartError, PartResult};
 use crate::schema::{Location, PartLayout, Segment, SegmentId, TableId, Ty};
@@ -29,6 +29,8 @@ pub struct Reader<'a> {
     /// How many more lists may be split between threads on the guess that they lead to the whole
     /// value.
     pub(super) speculative_splits: u8,
+    /// The lists and links that it has followed to where it is. Only a browser counts them.
+    pub(super) depth: u32,
 }
 
 /// The rows that one list or link leads to, with all that is needed to locate them.
@@ -91,6 +93,7 @@ impl<'a> Reader<'a> {
             lost_stores: LostStores::default(),
             cells: CellState::default(),
             speculative_splits: 0,
+            depth: 0,
         }
     }
 
@@ -142,8 +145,16 @@ impl<'a> Reader<'a> {
 
     /// Runs `step`, which follows a list or link, with room on the stack for a recursive value.
     #[inline]
-    pub(crate) fn descend<R>(&mut self, step: impl FnOnce(&mut Self) -> R) -> R {
-        with_stack(self.source.tables.plan.is_recursive, || step(self))
+    pub(crate) fn descend<R>(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> PartResult<R>,
+    ) -> PartResult<R> {
+        let levels = u32::from(cfg!(target_arch = "wasm32"));
+        check_depth(self.depth)?;
+        self.depth += levels;
+        let result = with_stack(self.source.tables.plan.is_recursive, || step(self));
+        self.depth -= levels;
+        result
     }
 
     /// The result of replacing a part. In the pass that drops what cannot be written back, it is no error that the

@@ -1,7 +1,10 @@
 //! The commands that will be submitted together, with what is needed to read their faults afterwards.
 
+use std::sync::Arc;
+
 use crate::compiler::report::{FAULT_WORDS, MAX_REPORT_WORDS};
 use crate::runtime::command::{Command, Dispatch};
+use crate::runtime::destroy::Destroyer;
 use crate::runtime::faults::{RunInfo, WeakBoxId};
 use crate::runtime::footprint::ShortCopy;
 use crate::runtime::profile::{TIMESTAMP_WORDS, TimedDispatch};
@@ -38,6 +41,8 @@ pub(super) struct Batch {
     pub uniforms: Vec<u32>,
     pub events: Vec<FaultEvent>,
     pub maps: Vec<StagingMap>,
+    /// Those of the windows that it uses, until it is submitted.
+    pub destroyers: Vec<Arc<Destroyer>>,
     /// The words that the reports of its dispatches take in the fault buffer.
     pub report_words: u32,
     /// Those of its dispatches that a profile times.

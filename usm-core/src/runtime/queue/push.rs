@@ -49,6 +49,9 @@ impl Queue {
                 }
             }
         }
+        if !self.open.commands.is_empty() {
+            self.open.destroyers.extend(work.destroyers);
+        }
         Ok(())
     }
 
@@ -59,6 +62,7 @@ impl Queue {
         run: &Run,
     ) -> Result<wgpu::BindGroup> {
         let Run { pipeline, windows, .. } = run;
+        pipeline.module.verdict.admit()?;
         registry.bind_group(pipeline.id, windows, || {
             pipeline.module.bind(driver, &self.uniform_buffer, Some(&self.fault_buffer), windows)
         })

@@ -8,6 +8,7 @@ use wgpu::BufferUsages;
 
 use super::batch::{Batch, MAX_COMMANDS, MAX_FAULT_WORDS, MAX_UNIFORM_WORDS, USUAL_FAULT_WORDS};
 use crate::Result;
+use crate::runtime::destroy::destroy;
 use crate::runtime::driver::{Buffer, Driver};
 use crate::runtime::faults::FaultLog;
 use crate::runtime::print::Printer;
@@ -41,6 +42,13 @@ impl BatchBuffers {
             readback: driver.buffer(download, readback_bytes)?,
             proof: Proof::default(),
         })
+    }
+}
+
+impl Drop for BatchBuffers {
+    fn drop(&mut self) {
+        destroy(&self.uniforms);
+        destroy(&self.readback);
     }
 }
 

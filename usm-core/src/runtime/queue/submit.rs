@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::batch::{Batch, MAX_COMMANDS, MAX_UNIFORM_WORDS, USUAL_FAULT_WORDS};
 use super::state::{BatchBuffers, InFlightBatch, Queue};
 use crate::runtime::command;
-use crate::runtime::driver::{CAN_BLOCK, Driver};
+use crate::runtime::driver::Driver;
+use crate::runtime::executor::CAN_BLOCK;
 use crate::runtime::proof::{PASS_COUNT_WORD, Proof};
 use crate::runtime::submission::{MapRequest, Submission};
 use crate::runtime::watch::WatchCollection;
@@ -59,6 +60,8 @@ impl Queue {
                 return Err(driver.fail(Error::device(format!("work was lost: {error}; {hint}"))));
             }
         };
+        submission.await_answers(driver);
+        batch.destroyers.clear();
         self.in_flight.push_back(InFlightBatch {
             submission: submission.clone(),
             buffers,
@@ -122,7 +125,7 @@ impl Queue {
         for map in &batch.maps {
             maps.push(MapRequest { buffer: &map.staging.buffer, words: map.words });
         }
-        Some(Submission::start(self.open_number(), index, &maps))
+        Some(Submission::start(driver, self.open_number(), index, &maps))
     }
 
     /// Buffers for a batch that reads back this many words. It waits for earlier batches while too much

@@ -21,7 +21,7 @@ use super::read_ahead::{READ_AHEAD_WORDS, REFILLS_PER_WINDOW, ReadAhead};
 use crate::Result;
 use crate::page::{Page, Pages};
 use crate::runtime::context::Context;
-use crate::runtime::driver::may_block;
+use crate::runtime::executor::{CAN_BLOCK, is_blocking};
 use crate::runtime::storage::Storage;
 use crate::runtime::submission::Submission;
 use crate::runtime::work::Work;
@@ -38,6 +38,15 @@ pub(crate) enum Fetch {
     Streamed,
     /// All at once, so that later work cannot change them.
     Snapshot,
+    /// All at once, for a call that awaits them.
+    Whole,
+}
+
+impl Fetch {
+    /// For a download that will be read as [`Pages`], which block until they arrive. A task must not.
+    pub async fn for_pages() -> Self {
+        if CAN_BLOCK && is_blocking().await { Self::Streamed } else { Self::Whole }
+    }
 }
 
 /// What a thread needs to request pages. It holds the lock on this until it has submitted.
@@ -65,8 +74,6 @@ pub(crate) struct Download {
 impl Download {
     /// Submits `work`, and after it the copies of the first pages. Each of the `columns` is a range of
     /// the download's words that will be read in order.
-    ///
-    /// A streamed download fails in a browser, where its readers could not wait for later pages.
     pub fn start(
         context: &Arc<Context>,
         mut work: Work,
@@ -75,8 +82,7 @@ impl Download {
         columns: &[WordRange],
         fetch: Fetch,
     ) -> Result<Self> {
-        if fetch == Fetch::Streamed {
-            may_block()?;
+        if fetch != Fetch::Snapshot {
             context.driver.count_wait();
         }
         let words = total_words(&ranges);
@@ -85,7 +91,9 @@ impl Download {
         let table = PageTable::new(storage, ranges, words, shift, read_ahead.last_pages());
         let (pages, required) = match fetch {
             Fetch::Streamed => (read_ahead.take_first(), 1),
-            Fetch::Snapshot => ((0..table.page_count()).collect(), table.page_count()),
+            Fetch::Snapshot | Fetch::Whole => {
+                ((0..table.page_count()).collect(), table.page_count())
+            }
         };
         let mut staged = Vec::new();
         let requests = table.request(context, &mut work, &mut staged, &pages, required)?;
@@ -131,7 +139,8 @@ impl Download {
     /// As [`read`](Self::read), on every core, which block while they wait.
     pub fn read_in_parallel(&self, address: WordAddress, into: &mut [u32]) -> Result<()> {
         let read = |(n, part): (usize, &mut [u32])| {
-            self.context.block_on(self.read(address + (n * TASK_WORDS) as u32, part))
+            let read = self.read(address + (n * TASK_WORDS) as u32, part);
+            self.context.block_on("this call's twin", read)
         };
         if into.len() < 4 * TASK_WORDS {
             return read((0, into));

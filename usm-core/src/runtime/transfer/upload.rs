@@ -275,10 +275,10 @@ impl<'a> Uploader<'a> {
         chunk: &Chunk,
         mapped: MappedChunk<'_>,
     ) -> Result<()> {
-        let Some(mut work) = mapped.finish(&self.context.driver, to()?)? else { return Ok(()) };
+        let Some(work) = mapped.finish(&self.context.driver, to()?)? else { return Ok(()) };
         self.count_bytes(chunk);
         let mut filled = self.filled.lock();
-        filled.work.tasks.append(&mut work.tasks);
+        filled.work.append(work);
         filled.count += 1;
         let has_enough = filled.count >= CHUNKS_PER_SUBMISSION;
         drop(filled);

@@ -84,13 +84,13 @@ fn bytes_for(max: u32) -> u32 {
 }
 
 impl<'a> SortedLog<'a> {
+    /// It must be [sorted](Self::sort) once, before any other use.
     pub fn new(
         context: &'a Context,
-        work: &mut Work,
         log: &'a EditLog,
         groups: &[ListGroup],
         summary: &'a LogSummary,
-    ) -> Result<Self> {
+    ) -> Self {
         let count = summary.records;
         let starts = log.layout.order + count;
         let records = SortedRecords {
@@ -104,20 +104,22 @@ impl<'a> SortedLog<'a> {
         let only_roots =
             groups.iter().zip(&summary.groups).all(|(group, it)| group.is_root || it.records == 0);
         let is_sorted = !(only_roots && workgroups.is_some());
-        let sorted = Self { context, log, totals: &summary.groups, records, is_sorted };
-        if is_sorted {
-            match workgroups {
-                Some(workgroups) => {
-                    sorted.run(work, "compare_records", &records, &[], workgroups)?
-                }
-                None => sorted.sort_by_radix(work)?,
-            }
-            sorted.run(work, "measure_records", &records, &[], count)?;
-            let sizes = Lattice { start: WordAddress(starts), distance: 1, pitch: 1 };
-            let scan = Scan { addition: Addition::Wrapping, is_exclusive: true };
-            scan.in_place(context, work, log.without_payload(), sizes, 2 * count + 2)?;
+        Self { context, log, totals: &summary.groups, records, is_sorted }
+    }
+
+    pub fn sort(&self, work: &mut Work) -> Result<()> {
+        if !self.is_sorted {
+            return Ok(());
         }
-        Ok(sorted)
+        let records @ SortedRecords { count, starts, .. } = &self.records;
+        match comparing_workgroups(self.context, *count) {
+            Some(workgroups) => self.run(work, "compare_records", records, &[], workgroups)?,
+            None => self.sort_by_radix(work)?,
+        }
+        self.run(work, "measure_records", records, &[], *count)?;
+        let sizes = Lattice { start: WordAddress(*starts), distance: 1, pitch: 1 };
+        let scan = Scan { addition: Addition::Wrapping, is_exclusive: true };
+        scan.in_place(self.context, work, self.log.without_payload(), sizes, 2 * count + 2)
     }
 
     /// Sorts by those words of the key that can differ, from the least significant on.

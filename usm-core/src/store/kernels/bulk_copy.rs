@@ -67,30 +67,59 @@ pub(in crate::store) fn copy_words_if(
     run(context, work, from, to, Some(flag.0.window(flag.1)))
 }
 
+/// Gives each word of `range` its value from the first of two copies, if it still has that of the second.
+pub(in crate::store) fn undo_words(
+    context: &Context,
+    work: &mut Work,
+    [before, after]: [(&Storage, WordAddress); 2],
+    storage: &Storage,
+    range: WordRange,
+) -> Result<()> {
+    let kernel = OwnKernel { name: "undo", constants: &[], source: &source };
+    for (windows, len) in pieces([before, after, (storage, range.start)], range.len()) {
+        let starts = windows.each_ref().map(|(_, at)| at.0);
+        let storages = windows.each_ref().map(|(window, _)| (window, window.words));
+        kernel.run_on(context, work, &starts, &storages, len)?;
+    }
+    Ok(())
+}
+
+fn source() -> String {
+    include_str!("bulk_copy.wgsl").into()
+}
+
+/// Splits `len` words from each of these `starts` wherever a window of any ends. Each piece has a window and an
+/// address for each start, and its length.
+fn pieces<const N: usize>(
+    starts: [(&Storage, WordAddress); N],
+    len: u32,
+) -> impl Iterator<Item = ([(Storage, WordAddress); N], u32)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let windows =
+            (done < len).then(|| starts.map(|(storage, at)| storage.window(at + done)))?;
+        let piece =
+            windows.iter().map(|(window, at)| window.words - at.0).fold(len - done, u32::min);
+        done += piece;
+        Some((windows, piece))
+    })
+}
+
 fn run(
     context: &Context,
     work: &mut Work,
     (from, range): (&Storage, WordRange),
-    (to, address): (&Storage, WordAddress),
+    to: (&Storage, WordAddress),
     flag: Option<(Storage, WordAddress)>,
 ) -> Result<()> {
-    let threads = context.target.workgroup;
     let name = if flag.is_some() { "bulk_copy_if" } else { "bulk_copy" };
-    let kernel =
-        OwnKernel { name, constants: &[], source: &|| include_str!("bulk_copy.wgsl").into() };
-    for source in from.pieces(range) {
-        let targets = WordRange::new(address + (source.start - range.start), source.len());
-        for target in to.pieces(targets) {
-            let (from, read_at) = from.window(source.start + (target.start - targets.start));
-            let (to, write_at) = to.window(target.start);
-            let span =
-                [read_at.0, write_at.0, target.len(), flag.as_ref().map_or(0, |flag| flag.1.0)];
-            let storages = [&from, &to].into_iter().chain(flag.as_ref().map(|flag| &flag.0));
-            let storages: SmallVec<[_; 3]> =
-                storages.map(|storage| (storage, storage.words)).collect();
-            let count = target.len().div_ceil(WORDS_PER_THREAD).next_multiple_of(threads);
-            kernel.run_on(context, work, &span, &storages, count)?;
-        }
+    let kernel = OwnKernel { name, constants: &[], source: &source };
+    for ([(from, read_at), (to, write_at)], len) in pieces([(from, range.start), to], range.len()) {
+        let span = [read_at.0, write_at.0, len, flag.as_ref().map_or(0, |flag| flag.1.0)];
+        let storages = [&from, &to].into_iter().chain(flag.as_ref().map(|flag| &flag.0));
+        let storages: SmallVec<[_; 3]> = storages.map(|storage| (storage, storage.words)).collect();
+        let count = len.div_ceil(WORDS_PER_THREAD).next_multiple_of(context.target.workgroup);
+        kernel.run_on(context, work, &span, &storages, count)?;
     }
     Ok(())
 }

@@ -15,3 +15,7 @@ fn bulk_copy(i: u32, span: vec4u, source: Vec<u32>, copy: Vec<u32>) {
 fn bulk_copy_if(i: u32, span: vec4u, source: Vec<u32>, copy: Vec<u32>, flags: Vec<u32>) {
     if flags[span.w] != 0u { bulk_copy(i, span, source, copy); }
 }
+
+fn undo(i: u32, starts: vec3u, before: Vec<u32>, after: Vec<u32>, data: Vec<u32>) {
+    if data[starts.z + i] == after[starts.y + i] { data[starts.z + i] = before[starts.x + i]; }
+}

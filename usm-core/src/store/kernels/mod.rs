@@ -45,7 +45,7 @@ mod selection_kernel;
 mod sites;
 
 pub(super) use apply_edits::SortedLog;
-pub(super) use bulk_copy::{copy_words, copy_words_if};
+pub(super) use bulk_copy::{copy_words, copy_words_if, undo_words};
 pub(super) use edit_log::{EditLog, GroupTotals, LogRoom, LogSummary};
 pub(super) use indirect::grid_for_count;
 pub(super) use order::ElementOrder;

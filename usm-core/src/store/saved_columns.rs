@@ -1,0 +1,136 @@
+//! Copies of the columns that a run may store to, by which its stores can be taken back.
+
+use std::sync::Arc;
+
+use super::argument::PreparedArgument;
+use super::kernels::{EditLog, copy_words, copy_words_if, undo_words};
+use crate::Result;
+use crate::compiler::Lowered;
+use crate::compiler::edit_log::OVERFLOW;
+use crate::runtime::{Context, Storage, Work};
+use crate::units::{WordAddress, WordRange};
+
+/// Some words of a box, as they were at one point of a [`Work`].
+pub(super) struct SavedColumns {
+    storage: Storage,
+    ranges: Vec<WordRange>,
+    copy: Storage,
+}
+
+impl SavedColumns {
+    /// Saves what the kernel may store to, through each argument that is `wanted`.
+    pub fn of(
+        work: &mut Work,
+        arguments: &[PreparedArgument<'_>],
+        lowered: &Lowered,
+        wanted: fn(&PreparedArgument<'_>) -> bool,
+    ) -> Result<Vec<Self>> {
+        let mut saved = Vec::new();
+        for (argument, writes) in arguments.iter().zip(&lowered.writes) {
+            let is_saved = writes.first_store.is_some() && wanted(argument);
+            let Some(raw_box) = argument.raw_box().filter(|_| is_saved) else { continue };
+            let ranges = raw_box.tables.words_of(&argument.written_columns(writes), |segment| {
+                raw_box.tables.all_rows(segment)
+            });
+            saved.push(Self::new(&raw_box.context, work, &raw_box.storage, ranges)?);
+        }
+        Ok(saved)
+    }
+
+    fn new(
+        context: &Context,
+        work: &mut Work,
+        storage: &Storage,
+        ranges: Vec<WordRange>,
+    ) -> Result<Self> {
+        let words = ranges.iter().map(|range| u64::from(range.len())).sum();
+        let copy = context.workspace(words, String::new)?;
+        let saved = Self { storage: storage.clone(), ranges, copy };
+        for (range, at) in saved.places() {
+            copy_words(context, work, storage, range, &saved.copy, at)?;
+        }
+        Ok(saved)
+    }
+
+    /// Each range, and where its copy starts.
+    fn places(&self) -> impl Iterator<Item = (WordRange, WordAddress)> {
+        self.ranges.iter().scan(WordAddress::ZERO, |next, &range| {
+            *next += range.len();
+            Some((range, WordAddress(next.0 - range.len())))
+        })
+    }
+
+    pub fn restore_if_full(&self, context: &Context, work: &mut Work, log: &EditLog) -> Result<()> {
+        let flag = (log.bound().0, WordAddress(OVERFLOW));
+        self.places().try_for_each(|(range, at)| {
+            let (copy, target) = (WordRange::new(at, range.len()), (&self.storage, range.start));
+            copy_words_if(context, work, (&self.copy, copy), target, flag)
+        })
+    }
+}
+
+/// Takes back the stores of a run when it is dropped, unless they have been [kept](Self::keep). So a call that
+/// is dropped while it waits for its run has changed nothing.
+///
+/// Other tasks may store to the same boxes meanwhile. It therefore saves the columns both before and after the
+/// run, and restores only the words that the run changed and that nothing has changed since.
+pub(super) struct UndoOnDrop {
+    context: Arc<Context>,
+    /// A blocking call cannot be dropped, and so saves nothing.
+    is_needed: bool,
+    /// From before the run, and from after it.
+    saved: Vec<[SavedColumns; 2]>,
+}
+
+impl UndoOnDrop {
+    pub fn new(context: &Arc<Context>, is_needed: bool) -> Self {
+        Self { context: context.clone(), is_needed, saved: Vec::new() }
+    }
+
+    /// Has `run` add a run to `work`. Any earlier run must have left no stores.
+    pub fn around<R>(
+        &mut self,
+        work: &mut Work,
+        arguments: &[PreparedArgument<'_>],
+        lowered: &Lowered,
+        run: impl FnOnce(&mut Work) -> Result<R>,
+    ) -> Result<R> {
+        if !self.is_needed {
+            return run(work);
+        }
+        self.saved.clear();
+        let before = SavedColumns::of(work, arguments, lowered, |it| it.outlasts_call())?;
+        let result = run(work)?;
+        for before in before {
+            let ranges = before.ranges.clone();
+            let after = SavedColumns::new(&self.context, work, &before.storage, ranges)?;
+            self.saved.push([before, after]);
+        }
+        Ok(result)
+    }
+
+    pub fn keep(mut self) {
+        self.saved.clear();
+    }
+
+    fn undo(&self) -> Result<()> {
+        let mut work = Work::default();
+        for [before, after] in &self.saved {
+            for (range, at) in before.places() {
+                let copies = [(&before.copy, at), (&after.copy, at)];
+                undo_words(&self.context, &mut work, copies, &before.storage, range)?;
+            }
+        }
+        self.context.push(work)
+    }
+}
+
+impl Drop for UndoOnDrop {
+    fn drop(&mut self) {
+        if !self.saved.is_empty()
+            && let Err(error) = self.undo()
+        {
+            self.context.driver.fail(error);
+        }
+    }
+}
