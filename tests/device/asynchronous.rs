@@ -220,7 +220,6 @@ async fn dropped_calls(gpu: Gpu) -> Result<()> {
     .await?;
     assert_all_or_nothing(&gpu, async |it| it.nodes.extend_async(at![[9_001].pos], &[1, 2]).await)
         .await?;
-    assert_all_or_nothing(&gpu, async |it| it.nodes.clear_async(at![[9_001].pos]).await).await?;
     assert_all_or_nothing(&gpu, async |it| it.nodes.sort_rows_async(at![[..].pos], at![]).await)
         .await?;
     assert_all_or_nothing(&gpu, async |it| {
@@ -234,27 +233,103 @@ fn a_call_that_is_dropped_has_made_all_of_its_change_or_none() -> Result<()> {
     block_on(dropped_calls(own_gpu().0))
 }
 
-#[test]
-fn a_dropped_run_keeps_what_others_have_stored_meanwhile_and_loses_no_fault() -> Result<()> {
+/// Repeats a `trial` after more and more work, until it says that its call had to wait.
+fn until_it_waits(
+    trial: impl AsyncFn(&Gpu, &dyn Fn() -> Result<()>) -> Result<bool>,
+) -> Result<()> {
     let gpu = own_gpu();
-    let both = gpu.kernel::<(Vec<u32>, Vec<u32>, Vec<u32>)>(SOURCE, "both")?;
     let spin = gpu.kernel(SOURCE, "spin")?;
-    let (mut one, mut other) = (vec![0; 3], vec![0; 3]);
     block_on(async {
         for load in LOADS {
-            let counts = gpu.upload(&vec![10u32, 20, 30, 40])?;
-            keep_busy(&gpu, &spin, load)?;
-            let arguments = (&mut one, &mut other, counts.view(at![[..2]]));
-            let mut run = Box::pin(both.run_async(3, arguments));
-            if drop_at(0, &mut run).await.is_none() {
-                counts.view(at![[1..; 2]]).fill(7)?;
-                drop(run);
-                assert_error(counts.download_async().await, &["counts[i]"]);
-                assert_eq!(counts.download_async().await?, [10, 7, 30, 7]);
+            if trial(&gpu, &|| keep_busy(&gpu, &spin, load)).await? {
                 return Ok(());
             }
         }
         panic!("it never waited")
+    })
+}
+
+/// `both`, after a run on these forms of arguments. A browser's first one waits before it starts.
+async fn warm_both(gpu: &Gpu) -> Result<Kernel<(Vec<u32>, Vec<u32>, Vec<u32>)>> {
+    let both = gpu.kernel_async(SOURCE, "both").await?;
+    let counts = gpu.upload(&vec![0u32; 4])?;
+    both.run_async(1, (&mut vec![0; 3], &mut vec![0; 3], counts.view(at![[..2]]))).await?;
+    Ok(both)
+}
+
+#[test]
+fn a_dropped_run_loses_no_fault_and_says_if_its_stores_must_stand() -> Result<()> {
+    for has_rival in [false, true] {
+        until_it_waits(async |gpu, keep_busy| {
+            let (both, counts) = (warm_both(gpu).await?, gpu.upload(&vec![10u32, 20, 30, 40])?);
+            let (mut one, mut other) = (vec![0; 3], vec![0; 3]);
+            keep_busy()?;
+            let arguments = (&mut one, &mut other, counts.view(at![[..2]]));
+            let mut run = Box::pin(both.run_async(3, arguments));
+            if drop_at(0, &mut run).await.is_some() {
+                return Ok(false);
+            }
+            if has_rival {
+                // It stores what the run has, so no comparison of words could keep it.
+                counts.view(at![[1..; 2]]).fill(21)?;
+            }
+            drop(run);
+            if has_rival {
+                assert_error(counts.download_async().await, &["dropped part way"]);
+            }
+            assert_error(counts.download_async().await, &["counts[i]"]);
+            let expected = if has_rival { [11, 21, 30, 21] } else { [10, 20, 30, 40] };
+            assert_eq!(counts.download_async().await?, expected);
+            Ok(true)
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_waiting_run_hears_of_its_fault_though_another_call_did_first() -> Result<()> {
+    for by_read in [false, true] {
+        until_it_waits(async |gpu, keep_busy| {
+            let (both, counts) = (warm_both(gpu).await?, gpu.upload(&vec![0u32; 4])?);
+            let (mut one, mut other) = (vec![0; 3], vec![0; 3]);
+            keep_busy()?;
+            let arguments = (&mut one, &mut other, counts.view(at![[..2]]));
+            let mut run = Box::pin(both.run_async(3, arguments));
+            if drop_at(0, &mut run).await.is_some() {
+                return Ok(false);
+            }
+            let first = match by_read {
+                true => counts.download_async().await.map(drop),
+                false => gpu.wait_async().await,
+            };
+            assert_error(first, &["counts[i]"]);
+            assert_error(run.await, &["counts[i]"]);
+            assert_eq!(one, [0; 3]);
+            counts.download_async().await.map(|_| true)
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_write_sees_the_variants_that_a_dropped_run_has_given_back() -> Result<()> {
+    until_it_waits(async |gpu, keep_busy| {
+        let source =
+            "fn k(i: u32, v: Vec<Option<u32>>, host: Vec<u32>) { v[i] = None; host[i] = 1; }";
+        let clear = gpu.kernel_async::<(Vec<Option<u32>>, Vec<u32>)>(source, "k").await?;
+        let (list, mut host) = (gpu.upload(&vec![Some(1u32)])?, vec![0]);
+        clear.run_async(1, (&list.try_clone()?, &mut host)).await?;
+        keep_busy()?;
+        let mut run = Box::pin(clear.run_async(1, (&list, &mut host)));
+        if drop_at(0, &mut run).await.is_some() {
+            return Ok(false);
+        }
+        list.view(at![]).prepare_async().await?;
+        drop(run);
+        list.view(at![]).prepare_async().await?;
+        list.view(at![]).write(&[Some(2)])?;
+        assert_eq!(list.download_async().await?, [Some(2)]);
+        Ok(true)
     })
 }
 

@@ -83,6 +83,24 @@ fn a_refused_kernel_is_an_error_at_its_line_and_harms_nothing() -> Result<()> {
 }
 
 #[test]
+fn a_refusal_for_the_arguments_of_a_twin_harms_nothing() -> Result<()> {
+    let gpu = own_gpu();
+    let source = "@compute @workgroup_size(2)
+        fn k(@builtin(local_invocation_index) i: u32, steps: Vec<u32>, out: Vec<u32>) {
+            for (var n = 0u; n < steps[0]; n++) { out[i] += 1; workgroupBarrier(); }
+        }";
+    let list = gpu.upload(&vec![3u32, 0, 0])?;
+    block_on(async {
+        let kernel = gpu.kernel_async::<(Vec<u32>, Vec<u32>)>(source, "k").await?;
+        let (steps, out) = (list.view(at![[..1]]), list.view(at![[1..]]));
+        assert_error(kernel.dispatch_async([1; 3], (&steps, &out)).await, &["line 3", "uniform"]);
+        kernel.dispatch_async([1; 3], (&vec![2], &out)).await?;
+        assert_eq!(list.download_async().await?, [3, 2, 2]);
+        Ok(())
+    })
+}
+
+#[test]
 fn no_read_succeeds_once_a_refused_kernel_has_taken_a_batch_with_it() -> Result<()> {
     let gpu = own_gpu();
     let (list, other) = (gpu.zeros::<f32>(1)?, gpu.upload(&vec![7u32; 1])?);

@@ -208,7 +208,7 @@ impl<S: Signature> Kernel<S> {
         drop(views);
         let prepared = arguments.deep_prepare_all(self.call_site(None))?;
         if let Some(launch) = launch.filter(|_| !self.raw.waits_for(&prepared)) {
-            self.raw.start(launch, &prepared, None)?;
+            self.raw.start_when_accepted(launch, &prepared).await?;
             return context.answers().await;
         }
         let arrived = Box::pin(self.raw.run_and_wait(launch, prepared)).await?;

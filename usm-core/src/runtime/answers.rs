@@ -53,7 +53,11 @@ impl Verdict {
         Err(refusal.clone())
     }
 
-    /// The same before a use, after which a refusal would be fatal.
+    pub fn is_used(&self) -> bool {
+        self.is_used.load(Ordering::Relaxed)
+    }
+
+    /// Checks it before a use, after which a refusal would be fatal.
     pub(super) fn admit(&self) -> Result<()> {
         self.check()?;
         self.is_used.store(true, Ordering::Relaxed);
@@ -108,7 +112,7 @@ impl Answers {
     /// Records a late error, which is the refusal of a module if it has a `verdict`.
     pub(super) fn fail(&self, error: Error, verdict: Option<&Arc<Verdict>>) {
         match verdict {
-            Some(verdict) if !verdict.is_used.load(Ordering::Relaxed) => {
+            Some(verdict) if !verdict.is_used() => {
                 if verdict.refusal.set(error).is_ok() {
                     self.refused.lock().push_back(verdict.clone());
                 }

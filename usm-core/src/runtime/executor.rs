@@ -43,6 +43,11 @@ pub(crate) async fn can_wait() -> bool {
     CAN_BLOCK || !is_blocking().await
 }
 
+/// Whether a browser's [answers](super::answers) are for this call to await.
+pub(crate) async fn awaits_answers() -> bool {
+    !CAN_BLOCK && !is_blocking().await
+}
+
 /// Has a call that may not wait refused now, before it changes anything.
 pub(crate) async fn require_waiting() {
     if !can_wait().await {

@@ -17,12 +17,13 @@ use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::Result;
 use crate::compiler::Program;
 use crate::compiler::report::{CODE_WORD, REPORTED};
+use crate::{Error, Result};
 
 /// With this many faults unreported, a new one only adds its boxes to an earlier one.
 const MAX_FAULTS: usize = 256;
@@ -34,12 +35,38 @@ pub(super) type WeakBoxId = Weak<BoxState>;
 #[derive(Default)]
 pub(crate) struct BoxState {
     is_watched: AtomicBool,
+    /// `Some` while a [`FaultClaim`] lives. It holds the fault that another call has reported meanwhile.
+    claimed: Mutex<Option<Option<Error>>>,
+    /// An error that is no fault, for the next read.
+    notice: Mutex<Option<Error>>,
 }
 
 impl BoxState {
     /// Whether a run that the application submits has taken the box. See [`super::watch`].
     pub fn is_watched(&self) -> bool {
         self.is_watched.load(Ordering::Relaxed)
+    }
+
+    /// Has the next read of the box fail with `error`.
+    pub fn leave_notice(&self, error: Error) {
+        *self.notice.lock() = Some(error);
+    }
+}
+
+/// While it lives, a read of the box reports a fault even if a read of another box has done so first. A run that
+/// waits needs that, or it would go on to apply what a faulty kernel has left.
+pub(crate) struct FaultClaim(BoxId);
+
+impl FaultClaim {
+    pub fn new(id: &BoxId) -> Self {
+        *id.claimed.lock() = Some(None);
+        Self(id.clone())
+    }
+}
+
+impl Drop for FaultClaim {
+    fn drop(&mut self) {
+        *self.0.claimed.lock() = None;
     }
 }
 
@@ -303,7 +330,11 @@ impl FaultLog {
 
     /// Reports the first fault that had marked a box by the end of `batch`.
     pub fn report_for_box(&mut self, id: &BoxId, batch: u64) -> Result<()> {
-        self.report_first(|fault| fault.marks(&Arc::downgrade(id), batch))
+        let claimed = id.claimed.lock().as_mut().and_then(Option::take);
+        match claimed.or_else(|| id.notice.lock().take()) {
+            Some(error) => Err(error),
+            None => self.report_first(|fault| fault.marks(&Arc::downgrade(id), batch)),
+        }
     }
 
     /// Reports the first fault of this thread, or of one that has ended.
@@ -324,6 +355,12 @@ impl FaultLog {
     fn report_first(&mut self, matches: impl Fn(&LoggedFault) -> bool) -> Result<()> {
         let Some(index) = self.faults.iter().position(matches) else { return Ok(()) };
         let fault = self.faults.remove(index);
-        Err(fault.run.program.fault(&fault.words))
+        let error = fault.run.program.fault(&fault.words);
+        for id in fault.marked.values().filter_map(|marked| marked.id.upgrade()) {
+            if let Some(claimed) = id.claimed.lock().as_mut() {
+                claimed.get_or_insert_with(|| error.clone());
+            }
+        }
+        Err(error)
     }
 }

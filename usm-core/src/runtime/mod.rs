@@ -99,9 +99,9 @@ pub use capabilities::Capabilities;
 pub(crate) use context::Context;
 pub use executor::Executor;
 pub(crate) use executor::{
-    TEST_EXECUTOR, block_on_opening, can_wait, is_blocking, require_waiting,
+    TEST_EXECUTOR, awaits_answers, block_on_opening, can_wait, is_blocking, require_waiting,
 };
-pub(crate) use faults::{BoxId, Reported, RunInfo};
+pub(crate) use faults::{BoxId, FaultClaim, Reported, RunInfo};
 pub(crate) use footprint::{Footprint, ShortCopy};
 pub(crate) use indirect::{GRID_WORDS, IndirectGrid};
 pub(crate) use pipeline::{CompiledKernel, Module, OwnKernelKey, Pipeline};

@@ -104,7 +104,7 @@ impl Context {
     /// In a browser, waits for its answers to the calls so far, and fails if they are fatal. A blocking call
     /// leaves them to the next read.
     pub async fn answers(&self) -> Result<()> {
-        if CAN_BLOCK || is_blocking().await {
+        if !executor::awaits_answers().await {
             return Ok(());
         }
         self.driver.answers.settled().await;

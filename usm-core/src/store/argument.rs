@@ -112,7 +112,7 @@ pub(super) fn note_variant_stores(lowered: &Lowered, arguments: &[PreparedArgume
         if let Some(raw_box) = argument.raw_box()
             && writes.stores_variants
         {
-            raw_box.variant_stores.fetch_add(1, Ordering::Relaxed);
+            raw_box.stores.variants.fetch_add(1, Ordering::Relaxed);
         }
     }
 }

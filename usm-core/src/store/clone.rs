@@ -15,10 +15,11 @@ impl RawBox {
             shape: self.shape.clone(),
             allocator: self.allocator.without_free_rows(&self.tables),
             may_be_invalid: self.may_be_invalid().into(),
-            variant_stores: self.variant_stores.load(Ordering::Relaxed).into(),
             has_moved_elements: self.has_moved_elements,
             ..Self::zeroed(&self.context, self.tables.clone())?
         };
+        let variant_stores = self.stores.variants.load(Ordering::Relaxed);
+        clone.stores.variants.store(variant_stores, Ordering::Relaxed);
         let (mut work, all) = (Work::default(), self.all_words());
         copy_words(
             &self.context,

@@ -173,7 +173,7 @@ impl RawKernel {
         arguments: &[PreparedArgument<'_>],
         undo: &mut UndoOnDrop,
     ) -> Result<Attempt> {
-        let mut start = Start { launch, arguments, log: None, reported: Reported::All };
+        let mut start = Start::new(launch, arguments);
         let kept = *self.log_room.lock();
         let few = self.room_for_few_elements(launch);
         let (mut room, mut is_enough) =
@@ -265,6 +265,7 @@ impl RawKernel {
         let (context, arguments) = (&self.context, start.arguments);
         let log = self.new_log(arguments, room)?;
         let start = Start { log: Some(&log), ..start };
+        self.accepted(start).await?;
         let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
         let lowered = &pipeline.module.lowered;
         log.reset(context, &mut work)?;

@@ -19,6 +19,14 @@ use crate::schema::{Column, Plan, Tables, Ty};
 use crate::units::WordRange;
 use crate::{Error, Result};
 
+/// How many calls since the upload may have stored to a box.
+#[derive(Default)]
+pub(super) struct StoreCounts {
+    pub all: AtomicU64,
+    /// Those that may store [variants](super::variants).
+    pub variants: AtomicU64,
+}
+
 pub(crate) struct RawBox {
     pub context: Arc<Context>,
     /// It may be larger than the tables, after an upload of a smaller value.
@@ -33,8 +41,7 @@ pub(crate) struct RawBox {
     pub(super) is_broken: bool,
     /// Whether the device has written to it, and so may have left invalid text or tags.
     pub(super) may_be_invalid: AtomicBool,
-    /// How many calls since the upload may store [variants](super::variants).
-    pub(super) variant_stores: AtomicU64,
+    pub(super) stores: Arc<StoreCounts>,
     /// Whether elements that [are matched by position](Ty::is_matched_by_position) have changed places since the upload.
     pub(super) has_moved_elements: bool,
     /// Only for a value that the host holds too.
@@ -85,7 +92,7 @@ impl RawBox {
             allocator: RowAllocator::full(&tables),
             is_broken: false,
             may_be_invalid: false.into(),
-            variant_stores: 0.into(),
+            stores: Arc::default(),
             has_moved_elements: false,
             mirror: None,
             tables,
@@ -146,7 +153,7 @@ impl RawBox {
         self.allocator = RowAllocator::new(&tables, value.rows.iter().copied());
         self.set_shape(tables, storage, shape);
         self.may_be_invalid = false.into();
-        self.variant_stores = 0.into();
+        self.stores = Arc::default();
         self.has_moved_elements = false;
     }
 
@@ -185,6 +192,7 @@ impl RawBox {
     /// Notes that the device may store to these columns. They are worked out only if there is a mirror.
     pub(super) fn note_written(&self, columns: impl FnOnce() -> Vec<Column>) {
         self.may_be_invalid.store(true, Ordering::Relaxed);
+        self.stores.all.fetch_add(1, Ordering::Relaxed);
         if let Some(mirror) = &self.mirror {
             mirror.lock().note_written(columns());
         }

@@ -13,7 +13,7 @@ use super::launch::{DeviceCount, Launch};
 use super::saved_columns::UndoOnDrop;
 use crate::compiler::edit_log::LogPlan;
 use crate::compiler::{CompileGoal, Optimisations, Program, SourceText};
-use crate::runtime::{CompiledKernel, Context, Pipeline, Reported, Work};
+use crate::runtime::{CompiledKernel, Context, Pipeline, Reported, Work, awaits_answers};
 use crate::schema::{Column, Plan, Ty};
 use crate::units::WordAddress;
 use crate::{Diagnostic, Error, Result};
@@ -49,6 +49,12 @@ pub(super) struct Start<'a> {
     pub arguments: &'a [PreparedArgument<'a>],
     pub log: Option<&'a EditLog>,
     pub reported: Reported,
+}
+
+impl<'a> Start<'a> {
+    pub fn new(launch: &'a Launch<'a>, arguments: &'a [PreparedArgument<'a>]) -> Self {
+        Self { launch, arguments, log: None, reported: Reported::All }
+    }
 }
 
 impl RawKernel {
@@ -149,7 +155,7 @@ impl RawKernel {
                 self.name()
             )));
         }
-        let start = Start { launch, arguments, log: None, reported: Reported::All };
+        let start = Start::new(launch, arguments);
         let (call, pipeline) = self.prepare(start)?;
         let mut work = Work::default();
         let call = self.add_run(&mut work, start, call, &pipeline)?;
@@ -161,14 +167,37 @@ impl RawKernel {
         Ok(())
     }
 
+    /// Adds the run to the batch, once a browser has accepted its pipeline.
+    pub async fn start_when_accepted(
+        &self,
+        launch: &Launch<'_>,
+        arguments: &[PreparedArgument<'_>],
+    ) -> Result<()> {
+        self.accepted(Start::new(launch, arguments)).await?;
+        self.start(launch, arguments, None)
+    }
+
+    /// Awaits a browser's verdict on a pipeline that has not run yet, since a refusal after that would be fatal.
+    pub(super) async fn accepted(&self, start: Start<'_>) -> Result<()> {
+        if !awaits_answers().await {
+            return Ok(());
+        }
+        let verdict = self.specialise(start)?.1.module.verdict.clone();
+        if !verdict.is_used() {
+            self.context.answers().await?;
+        }
+        verdict.check()
+    }
+
     /// Adds a run that does not edit to the batch, in such a way that `undo` can take it back.
-    pub(super) fn start_undoably(
+    pub(super) async fn start_undoably(
         &self,
         launch: &Launch<'_>,
         arguments: &[PreparedArgument<'_>],
         undo: &mut UndoOnDrop,
     ) -> Result<()> {
-        let start = Start { launch, arguments, log: None, reported: Reported::All };
+        let start = Start::new(launch, arguments);
+        self.accepted(start).await?;
         let ((call, pipeline), mut work) = (self.prepare(start)?, Work::default());
         let lowered = &pipeline.module.lowered;
         undo.around(&mut work, arguments, lowered, |work| {
@@ -179,8 +208,8 @@ impl RawKernel {
         Ok(())
     }
 
-    /// Binds the arguments, finds the pipeline for them, and tells their boxes what it may store.
-    pub(super) fn prepare<'a>(&self, start: Start<'a>) -> Result<(Call<'a>, Arc<Pipeline>)> {
+    /// Binds the arguments, and finds the pipeline for them.
+    fn specialise<'a>(&self, start: Start<'a>) -> Result<(Call<'a>, Arc<Pipeline>)> {
         let (Self { context, compiled, .. }, Start { launch, arguments, .. }) = (self, start);
         let mut call = Call::default();
         call.reported = start.reported;
@@ -203,11 +232,19 @@ impl RawKernel {
         let mut pipeline = compiled.pipeline(&context.driver, &call.key)?;
         if call.gains_by_prepass(&pipeline.module.lowered, &launch.grids) {
             call.key.prepass = true;
-            context.counters.prepass_runs.fetch_add(1, Ordering::Relaxed);
             pipeline = compiled.pipeline(&context.driver, &call.key)?;
         }
+        Ok((call, pipeline))
+    }
+
+    /// The same, for a run that will start: it also tells the boxes what that may store.
+    pub(super) fn prepare<'a>(&self, start: Start<'a>) -> Result<(Call<'a>, Arc<Pipeline>)> {
+        let ((mut call, pipeline), arguments) = (self.specialise(start)?, start.arguments);
+        if call.key.prepass {
+            self.context.counters.prepass_runs.fetch_add(1, Ordering::Relaxed);
+        }
         let lowered = &pipeline.module.lowered;
-        refuse_lost_stores(&compiled.program, lowered, arguments)?;
+        refuse_lost_stores(self.program(), lowered, arguments)?;
         call.add_shape_copies(lowered)?;
         for (argument, writes) in arguments.iter().zip(&lowered.writes) {
             if writes.first_store.is_some() {

@@ -1,14 +1,16 @@
 //! Copies of the columns that a run may store to, by which its stores can be taken back.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::argument::PreparedArgument;
 use super::kernels::{EditLog, copy_words, copy_words_if, undo_words};
-use crate::Result;
+use super::raw_box::StoreCounts;
 use crate::compiler::Lowered;
 use crate::compiler::edit_log::OVERFLOW;
-use crate::runtime::{Context, Storage, Work};
+use crate::runtime::{BoxId, Context, Storage, Work};
 use crate::units::{WordAddress, WordRange};
+use crate::{Error, Result};
 
 /// Some words of a box, as they were at one point of a [`Work`].
 pub(super) struct SavedColumns {
@@ -72,19 +74,30 @@ impl SavedColumns {
 /// Takes back the stores of a run when it is dropped, unless they have been [kept](Self::keep). So a call that
 /// is dropped while it waits for its run has changed nothing.
 ///
-/// Other tasks may store to the same boxes meanwhile. It therefore saves the columns both before and after the
-/// run, and restores only the words that the run changed and that nothing has changed since.
+/// If another call has stored to one of the boxes since, nothing can say which words are whose. The stores then
+/// stand, and the next read of each box says so. Only another thread's call at the same moment, or the
+/// application's own commands, can go unseen. For their sake it saves the columns both before and after the run,
+/// and restores only the words that the run changed and that nothing has changed since.
 pub(super) struct UndoOnDrop {
     context: Arc<Context>,
     /// A blocking call cannot be dropped, and so saves nothing.
     is_needed: bool,
     /// From before the run, and from after it.
     saved: Vec<[SavedColumns; 2]>,
+    boxes: Vec<StoredBox>,
+}
+
+/// A box of the caller's that the run may store to.
+struct StoredBox {
+    id: BoxId,
+    counts: Arc<StoreCounts>,
+    /// [`StoreCounts::all`] as the run started.
+    stores: u64,
 }
 
 impl UndoOnDrop {
     pub fn new(context: &Arc<Context>, is_needed: bool) -> Self {
-        Self { context: context.clone(), is_needed, saved: Vec::new() }
+        Self { context: context.clone(), is_needed, saved: Vec::new(), boxes: Vec::new() }
     }
 
     /// Has `run` add a run to `work`. Any earlier run must have left no stores.
@@ -106,6 +119,16 @@ impl UndoOnDrop {
             let after = SavedColumns::new(&self.context, work, &before.storage, ranges)?;
             self.saved.push([before, after]);
         }
+        let stored = arguments.iter().zip(&lowered.writes);
+        let stored =
+            stored.filter(|(it, writes)| it.outlasts_call() && writes.first_store.is_some());
+        let boxes =
+            stored.filter_map(|(argument, _)| argument.raw_box()).map(|raw_box| StoredBox {
+                id: raw_box.id.clone(),
+                counts: raw_box.stores.clone(),
+                stores: raw_box.stores.all.load(Ordering::Relaxed),
+            });
+        self.boxes = boxes.collect();
         Ok(result)
     }
 
@@ -114,6 +137,12 @@ impl UndoOnDrop {
     }
 
     fn undo(&self) -> Result<()> {
+        if self.boxes.iter().any(|it| it.counts.all.load(Ordering::Relaxed) != it.stores) {
+            let notice = "a run was dropped part way, after another call had stored to one of its boxes. Its \
+                          stores could not be taken back, but its edits and write-backs are lost";
+            self.boxes.iter().for_each(|it| it.id.leave_notice(Error::usage(notice)));
+            return Ok(());
+        }
         let mut work = Work::default();
         for [before, after] in &self.saved {
             for (range, at) in before.places() {
@@ -121,7 +150,12 @@ impl UndoOnDrop {
                 undo_words(&self.context, &mut work, copies, &before.storage, range)?;
             }
         }
-        self.context.push(work)
+        self.context.push(work)?;
+        for StoredBox { counts, .. } in &self.boxes {
+            let has_variants = counts.variants.load(Ordering::Relaxed) > 0;
+            counts.variants.fetch_add(has_variants.into(), Ordering::Relaxed);
+        }
+        Ok(())
     }
 }
 

@@ -57,7 +57,7 @@ impl RawView<'_> {
         if tags.is_empty() {
             return Ok(CurrentShape { subtree, with_tags: None });
         }
-        let stores = raw_box.variant_stores.load(Ordering::Relaxed);
+        let stores = raw_box.stores.variants.load(Ordering::Relaxed);
         if let Some(known) = resolved.variants.lock().as_ref().filter(|it| it.stores == stores) {
             return Ok(CurrentShape { subtree, with_tags: Some(known.rows.clone()) });
         }

@@ -14,7 +14,7 @@ use super::raw_kernel::RawKernel;
 use super::saved_columns::UndoOnDrop;
 use super::write_back::ArrivedColumns;
 use crate::Result;
-use crate::runtime::{is_blocking, require_waiting};
+use crate::runtime::{FaultClaim, is_blocking, require_waiting};
 
 /// The box of a borrowed argument, whose results have reached the host.
 pub(crate) struct ArrivedArgument {
@@ -49,7 +49,7 @@ impl RawKernel {
             }
         };
         if !self.waits_for(&arguments) {
-            return self.start(launch, &arguments, None).map(|()| Vec::new());
+            return self.start_when_accepted(launch, &arguments).await.map(|()| Vec::new());
         }
 
         let may_be_dropped = !is_blocking().await;
@@ -82,11 +82,13 @@ impl RawKernel {
         arguments: &mut [PreparedArgument<'_>],
         undo: &mut UndoOnDrop,
     ) -> Result<(Option<FinishedLog>, Vec<ArrivedColumns>)> {
+        let exclusive = arguments.iter_mut().filter_map(PreparedArgument::exclusive_box);
+        let _claims: SmallVec<[_; 4]> = exclusive.map(|it| FaultClaim::new(&it.id)).collect();
         let mut log = None;
         if self.edits_lists() {
             log = self.run_with_log(launch, arguments, undo).await?;
         } else {
-            self.start_undoably(launch, arguments, undo)?;
+            self.start_undoably(launch, arguments, undo).await?;
         }
         if let Some(finished) = log {
             log = Some(self.apply_edits(finished, arguments, true).await?);
