@@ -5,9 +5,11 @@ use std::pin::pin;
 use std::sync::Mutex;
 use std::task::Poll;
 
-use usm_core::{DeviceBox, DeviceDeep, Error, Gpu, Kernel, Reduce, Result, Shared, Source, at};
+use usm_core::{
+    DeviceBox, DeviceDeep, Error, Gpu, Kernel, Reduce, Result, Shared, Source, at, wgpu,
+};
 
-use crate::common::{assert_error, block_on, own_gpu};
+use crate::common::{assert_error, block_on, needs, own_gpu};
 
 #[derive(DeviceDeep, Clone, Debug, Default, PartialEq)]
 struct Node {
@@ -172,6 +174,14 @@ impl World {
 /// queued before it.
 const LOADS: [u32; 6] = [1, 4, 16, 64, 256, 1024];
 
+/// Mesa's software OpenGL finishes work as it is submitted.
+fn can_be_pending(gpu: &Gpu) -> bool {
+    let adapter = gpu.capabilities().adapter;
+    let is_serial =
+        (adapter.backend, adapter.device_type) == (wgpu::Backend::Gl, wgpu::DeviceType::Cpu);
+    needs(!is_serial, "a device that works while the host goes on")
+}
+
 fn keep_busy(gpu: &Gpu, spin: &Kernel<(Vec<u32>,)>, load: u32) -> Result<()> {
     let list = gpu.zeros::<u32>(256)?;
     (0..load).try_for_each(|_| spin.run(256, (&list,)))
@@ -204,6 +214,9 @@ async fn assert_all_or_nothing(
 }
 
 async fn dropped_calls(gpu: Gpu) -> Result<()> {
+    if !can_be_pending(&gpu) {
+        return Ok(());
+    }
     let both = gpu.kernel_async::<(Vec<u32>, Vec<u32>, Vec<u32>)>(SOURCE, "both").await?;
     let grow = gpu.kernel_async::<(Vec<Node>, Vec<u32>, Vec<u32>)>(SOURCE, "grow").await?;
     assert_all_or_nothing(&gpu, async |it| {
@@ -238,6 +251,9 @@ fn until_it_waits(
     trial: impl AsyncFn(&Gpu, &dyn Fn() -> Result<()>) -> Result<bool>,
 ) -> Result<()> {
     let gpu = own_gpu();
+    if !can_be_pending(&gpu) {
+        return Ok(());
+    }
     let spin = gpu.kernel(SOURCE, "spin")?;
     block_on(async {
         for load in LOADS {
@@ -372,6 +388,9 @@ mod threads {
     fn pending_futures_share_one_thread() -> Result<()> {
         crate::common::process::alone(|| {
             let gpu = own_gpu();
+            if !can_be_pending(&gpu) {
+                return Ok(());
+            }
             let (list, spin) = (gpu.upload(&vec![1u32, 2])?, gpu.kernel(SOURCE, "spin")?);
             let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
             keep_busy(&gpu, &spin, 1).and_then(|()| gpu.wait())?;
