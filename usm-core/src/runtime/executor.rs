@@ -23,6 +23,7 @@ thread_local! {
 
 struct BlockingCall;
 
+#[allow(unknown_lints, clippy::manual_noop_waker, reason = "it is told from others by its address")]
 impl Wake for BlockingCall {
     fn wake(self: Arc<Self>) {}
 }
