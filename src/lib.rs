@@ -12,6 +12,7 @@ pages! {
     readme: "../README.md",
     algorithms: "../docs/algorithms.md",
     application: "../docs/application.md",
+    arrow: "../docs/arrow.md",
     asynchronous: "../docs/async.md",
     cuda_sycl: "../docs/cuda-sycl.md",
     debugging: "../docs/debugging.md",

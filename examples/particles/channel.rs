@@ -30,7 +30,8 @@ impl Channel {
     /// The channel, full of moving crystal. A gap after the outlet keeps its two ends from meeting.
     pub fn filled(self) -> Sim {
         let width = self.side as f32 * spacing();
-        Sim::new(self.layers(2 * self.side, 0), vec3(self.outlet() + 2.0 * REACH, width, width))
+        let period = vec3(self.outlet() + 2.0 * REACH, width, width);
+        Sim { channel: Some(self.side), ..Sim::new(self.layers(2 * self.side, 0), period) }
     }
 
     /// The atoms that enter at this step, if any do.

@@ -21,7 +21,7 @@ pub fn source(channel: Option<Channel>) -> Source {
 
 pub struct Simulation {
     pub sim: DeviceBox<Sim>,
-    steps: u32,
+    pub steps: u32,
     volume: f64,
     channel: Option<Channel>,
     totals: DeviceBox<Vec3>,
@@ -36,14 +36,22 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub async fn new(gpu: &Gpu, sim: &Sim, channel: Option<Channel>) -> Result<Self> {
+    pub async fn new(gpu: &Gpu, sim: &Sim) -> Result<Self> {
+        let mut simulation = Self::resume(gpu, gpu.upload(sim)?).await?;
+        simulation.start().await?;
+        Ok(simulation)
+    }
+
+    /// Goes on from particles that have their lists and forces.
+    pub async fn resume(gpu: &Gpu, sim: DeviceBox<Sim>) -> Result<Self> {
+        let channel = sim.view(at![channel]).read_later()?.await?.map(|side| Channel { side });
+        let period = sim.view(at![period]).read_later()?.await?;
         let source = source(channel);
-        let mut simulation = Self {
-            sim: gpu.upload(sim)?,
-            steps: 0,
-            volume: sim
-                .period
-                .with_x(channel.map_or(sim.period.x, Channel::outlet))
+        Ok(Self {
+            steps: sim.view(at![steps]).read_later()?.await?,
+            sim,
+            volume: period
+                .with_x(channel.map_or(period.x, Channel::outlet))
                 .as_dvec3()
                 .element_product(),
             channel,
@@ -56,9 +64,7 @@ impl Simulation {
             bin: source.kernel_async(gpu, "bin").await?,
             find_near: source.kernel_async(gpu, "find_near").await?,
             leave: source.kernel_async(gpu, "leave").await?,
-        };
-        simulation.start().await?;
-        Ok(simulation)
+        })
     }
 
     /// Works out the lists and the forces of particles that have none yet.

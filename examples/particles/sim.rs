@@ -1,6 +1,7 @@
 //! The atoms, and the crystal that they start as. Mass, sigma and epsilon are all 1.
 
 use std::iter;
+use std::ops::RangeInclusive;
 
 use glam::{UVec3, Vec3, uvec3, vec3};
 use usm_core::DeviceDeep;
@@ -11,6 +12,9 @@ pub const CUTOFF: f32 = 2.5;
 pub const REACH: f32 = 2.8;
 pub const TIME_STEP: f32 = 0.005;
 pub const STEPS_PER_REBUILD: u32 = 20;
+
+/// The unit cells across a crystal or a channel.
+pub const SIDES: RangeInclusive<i64> = 6..=100;
 
 const DENSITY: f64 = 0.8442;
 const TEMPERATURE: f64 = 1.44;
@@ -23,6 +27,10 @@ pub struct Sim {
     pub grid: UVec3,
     /// Space repeats after this distance along each axis.
     pub period: Vec3,
+    /// The width of the channel in unit cells, if it is one.
+    pub channel: Option<u32>,
+    /// The time steps so far. The host counts them, and stores that here for a checkpoint.
+    pub steps: u32,
 }
 
 #[derive(DeviceDeep, Clone, Default)]
@@ -71,7 +79,8 @@ impl Sim {
     /// Its lists are empty until the first rebuild. Each period must be at least three times `REACH`.
     pub fn new(particles: Vec<Particle>, period: Vec3) -> Self {
         let grid = (period / REACH).as_uvec3();
-        Self { particles, cells: vec![Vec::new(); grid.element_product() as usize], grid, period }
+        let cells = vec![Vec::new(); grid.element_product() as usize];
+        Self { particles, cells, grid, period, channel: None, steps: 0 }
     }
 
     /// A periodic crystal with this many unit cells a side.

@@ -1,5 +1,7 @@
 //! The figures that LAMMPS logs, and those that it has published for its benchmark, `bench/in.lj`.
 
+use std::fmt;
+
 use anyhow::{Result, ensure};
 
 use super::sim::degrees_of_freedom;
@@ -26,6 +28,16 @@ impl Thermo {
             total_energy: (kinetic + pair) / atoms as f64,
             pressure: (2.0 * kinetic + virial) / (3.0 * volume),
         }
+    }
+}
+
+/// The heads of a log's columns: a step, its atoms, and a [`Thermo`].
+pub const LOG_HEADS: &str = "    step    atoms  temperature  pair energy  total energy    pressure";
+
+impl fmt::Display for Thermo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { temperature, pair_energy, total_energy, pressure } = self;
+        write!(f, "{temperature:12.6} {pair_energy:12.6} {total_energy:13.6} {pressure:11.6}")
     }
 }
 

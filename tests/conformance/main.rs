@@ -38,11 +38,16 @@ mod forest {
 #[path = "../../examples/particles"]
 mod particles {
     pub mod channel;
+    #[cfg(not(target_arch = "wasm32"))]
+    pub mod checkpoint;
     pub mod device;
     pub mod sim;
+    #[allow(dead_code, reason = "the tests print no log")]
     pub mod thermo;
 }
 
+#[cfg(not(target_arch = "wasm32"))]
+mod checkpoints;
 mod forest_categories;
 mod forest_files;
 mod forests;

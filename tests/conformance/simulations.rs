@@ -10,14 +10,13 @@ use crate::particles::sim::{REACH, Sim};
 use crate::particles::thermo::{self, BENCHMARK_SIDE, BENCHMARK_STEPS, Thermo};
 use crate::{assert_refused, common};
 
-fn advance(simulation: &mut Simulation, steps: u32) -> Result<()> {
+pub fn advance(simulation: &mut Simulation, steps: u32) -> Result<()> {
     Ok((0..steps).try_for_each(|_| block_on(simulation.step()))?)
 }
 
 #[test]
 fn lammps_benchmark() -> Result<()> {
-    let mut simulation =
-        block_on(Simulation::new(&common::gpu(), &Sim::cube(BENCHMARK_SIDE), None))?;
+    let mut simulation = block_on(Simulation::new(&common::gpu(), &Sim::cube(BENCHMARK_SIDE)))?;
     let particles = simulation.sim.download()?.particles;
     assert!(particles.len() == 32_000 && particles.iter().all(|it| it.near.len() == 78));
     let first = block_on(simulation.thermo())?;
@@ -32,8 +31,7 @@ fn lammps_benchmark() -> Result<()> {
 fn atoms_flow_through_a_channel_with_the_right_lists_and_the_same_bits_each_time() -> Result<()> {
     let channel = Channel { side: 6 };
     let [sim, again] = [(); 2].map(|()| -> Result<Sim> {
-        let mut simulation =
-            block_on(Simulation::new(&common::gpu(), &channel.filled(), Some(channel)))?;
+        let mut simulation = block_on(Simulation::new(&common::gpu(), &channel.filled()))?;
         advance(&mut simulation, 160)?;
         Ok(simulation.sim.download()?)
     });

@@ -72,7 +72,7 @@ macro_rules! tests {
             assert!(device.size_in_bytes() < 2100);
             device.view(at![[1..;7]]).fill(Half::ZERO)?;
             numbers.iter_mut().skip(1).step_by(7).for_each(|it| *it = Half::ZERO);
-            assert_eq!(device.view(at![]).sum()?, numbers.iter().map(|it| it.to_f32()).sum());
+            assert_eq!(device.view(at![]).sum()?, numbers.iter().map(|it| it.to_f32()).sum::<f32>());
             device.replace(at![[4]], &Half::NAN)?;
             numbers[4] = Half::NAN;
             let extremes = [Half::min, Half::max].map(|pick| numbers.iter().copied().reduce(pick));

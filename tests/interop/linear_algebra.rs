@@ -140,7 +140,7 @@ fn a_complex_number_is_a_vector_of_two() -> Outcome {
     let numbers: Vec<_> = (0..9).map(|n| Complex::new(n as f32, 2.5 - n as f32)).collect();
     let device = edited(&numbers, "Vec<vec2f>", 9, SQUARE)?;
     assert_holds(&device, &numbers.iter().map(|z| z * z).collect(), Vec::new());
-    assert_eq!(device.view(at![[..].im]).sum()?, numbers.iter().map(|z| (z * z).im).sum());
+    assert_eq!(device.view(at![[..].im]).sum()?, numbers.iter().map(|z| (z * z).im).sum::<f32>());
     if needs(gpu().capabilities().float64, "`f64`, for its last part") {
         let z = Complex::new(1.0 + 2f64.powi(-25), -3.0);
         assert_holds(&edited(&vec![z], "Vec<vec2<f64>>", 1, SQUARE)?, &vec![z * z], vec![z]);

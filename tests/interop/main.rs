@@ -11,6 +11,8 @@ mod common;
 mod support;
 
 mod arrays;
+#[cfg(not(target_arch = "wasm32"))]
+mod arrow;
 mod collections;
 mod convert;
 mod derive;

@@ -95,7 +95,7 @@ pub enum Error {
         /// How it fails to fit.
         problem: String,
     },
-    /// Part of a value cannot be uploaded or downloaded.
+    /// Part of a value cannot be uploaded, downloaded, saved or loaded.
     #[error("`{path}`: {problem}")]
     #[non_exhaustive]
     Data {
@@ -103,6 +103,15 @@ pub enum Error {
         path: String,
         /// What is wrong with it.
         problem: String,
+    },
+    /// The reader or the writer of a file has failed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Io {
+        /// The kind of its error.
+        kind: std::io::ErrorKind,
+        /// What it said.
+        message: String,
     },
     /// A call that cannot be carried out as it was made.
     #[error("{message}")]
@@ -122,6 +131,11 @@ impl Error {
     pub(crate) fn device(message: impl Into<String>) -> Self {
         let message = message.into();
         Self::Device { message }
+    }
+
+    #[cfg(feature = "arrow")]
+    pub(crate) fn io(action: &str, error: &std::io::Error) -> Self {
+        Self::Io { kind: error.kind(), message: format!("{action} the file failed: {error}") }
     }
 }
 

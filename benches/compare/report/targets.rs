@@ -52,6 +52,7 @@ const ON_A_GPU: &[Target] = &[
         &[Within(1.10, "WGSL")]),
     (&["array/upload"], &["usm, Array2"], &[Within(1.15, "usm, flat")]),
     (&["array/stencil"], &["usm, Array2"], &[Within(1.05, "usm, rows")]),
+    (&["arrow/load", "arrow/save"], &["usm"], &[Faster(5.0, "plain"), Faster(5.0, "expert")]),
     (&["nbody/step"], &["usm"], &[Within(1.10, "WGSL, a tile of bodies")]),
     (&["kernel/list-sum"], &["usm"], &[Within(1.15, "CUDA")]),
     (&["kernel/neighbour-sum"], &["usm"], &[Within(1.10, "CUDA")]),

@@ -42,9 +42,12 @@ pub struct Node {
     pub weight: i32,
     /// Where kernels leave their result.
     pub total: i32,
-    rank: f32,
-    level: u32,
-    id: u32,
+    /// This and the next two only fill the node out.
+    pub rank: f32,
+    /// See `rank`.
+    pub level: u32,
+    /// See `rank`.
+    pub id: u32,
 }
 
 impl Node {

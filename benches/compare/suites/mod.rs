@@ -6,6 +6,7 @@ mod calls;
 mod clock;
 mod copy;
 mod diagnose;
+mod files;
 pub mod first;
 mod flatten;
 mod foreign;
@@ -52,6 +53,8 @@ pub fn all() -> Vec<Suite> {
         suite("stencil", &["kernel", "step"], stencil::run),
         suite("array", &["upload", "stencil"], foreign::array),
         suite("converted", &["upload"], foreign::converted),
+        suite("arrow", &["load", "save"], files::run),
+        suite("large-file", &["memory"], files::memory),
         suite("nbody", &["step"], nbody::run),
         suite("ragged", &["add"], ragged::run),
         suite("reduce", &["sum"], reduce::run),
@@ -85,7 +88,7 @@ impl Suite {
     /// run only when a filter names them.
     pub fn chosen(&self, options: &Options) -> Vec<String> {
         let most = options.size as usize * NODE_BYTES * 5 / 4;
-        let apart = ["diagnose", "stages"].contains(&self.name)
+        let apart = ["diagnose", "stages", "large-file"].contains(&self.name)
             || sizes::bytes(self.name).is_some_and(|bytes| bytes > most);
         let names = |filter: &String| filter.contains(self.name.trim_start_matches("size/"));
         let filters: Vec<_> =

@@ -95,16 +95,14 @@ fn memory(race: &mut Race<'_>, gpu: &Gpu, graph: &Subject<Graph>) {
     let mut before = None;
     race.record("usm, peak resident", || {
         let start = resident("VmRSS")?;
-        // This resets the peak. Where it fails, the figure can only be too high.
-        let _ = fs::write("/proc/self/clear_refs", "5");
-        let mut device = usm::send(gpu, &*graph.get())?;
-        device.upload(&graph.get())?;
-        graph.check_download(|value| Ok(device.download_into(value)?))?;
-        // A software adapter's device memory is the process's own.
-        let is_software = gpu.capabilities().adapter.device_type == usm_core::wgpu::DeviceType::Cpu;
-        let start = start + if is_software { device.size_in_bytes() } else { 0 };
-        before = Some((start, device));
-        Ok(Outcome::Bytes(resident("VmHWM")?.saturating_sub(start)))
+        let (peak, device) = peak_resident(|| {
+            let mut device = usm::send(gpu, &*graph.get())?;
+            device.upload(&graph.get())?;
+            graph.check_download(|value| Ok(device.download_into(value)?)).map(|()| device)
+        })?;
+        let on_device = device_bytes_on_host(gpu, device.size_in_bytes());
+        before = Some((start + on_device, device));
+        Ok(Outcome::Bytes(peak.saturating_sub(on_device)))
     });
     let Some((start, device)) = before else { return };
     let in_wgpu = || {
@@ -119,6 +117,24 @@ fn memory(race: &mut Race<'_>, gpu: &Gpu, graph: &Subject<Graph>) {
         Ok(Outcome::Bytes(resident("VmRSS")?.saturating_sub(start)))
     });
     race.record("usm, buffers after trim", in_wgpu);
+}
+
+/// The most resident memory that `work` adds, and its result.
+pub fn peak_resident<R>(work: impl FnOnce() -> Result<R>) -> Result<(u64, R)> {
+    let start = resident("VmRSS")?;
+    // This resets the peak. Where it fails, the figure can only be too high.
+    let _ = fs::write("/proc/self/clear_refs", "5");
+    let result = work()?;
+    Ok((resident("VmHWM")?.saturating_sub(start), result))
+}
+
+/// A software adapter's device memory is the process's own.
+pub fn device_bytes_on_host(gpu: &Gpu, bytes: u64) -> u64 {
+    if gpu.capabilities().adapter.device_type == usm_core::wgpu::DeviceType::Cpu {
+        bytes
+    } else {
+        0
+    }
 }
 
 /// A figure of the process's resident memory, in bytes.

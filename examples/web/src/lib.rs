@@ -49,7 +49,7 @@ impl Demo {
         let size = [canvas.width(), canvas.height()];
         let surface =
             wgpu::Instance::default().create_surface(wgpu::SurfaceTarget::Canvas(canvas))?;
-        let simulation = Simulation::new(&gpu, &pool::at_rest(), None).await?;
+        let simulation = Simulation::new(&gpu, &pool::at_rest()).await?;
         Ok(Self { simulation, screen: Screen::new(&gpu, surface, size, pool::period()), drops: 0 })
     }
 

@@ -29,7 +29,7 @@ impl<T: DeviceDeep> DeviceBox<T> {
         self.raw.context.clone()
     }
 
-    fn whole(&self) -> View<'_, T> {
+    pub(super) fn whole(&self) -> View<'_, T> {
         View::new(RawView::whole(&self.raw))
     }
 

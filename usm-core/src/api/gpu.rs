@@ -48,6 +48,14 @@ impl Gpu {
         Self::open(&open::best_adapter().await?).await
     }
 
+    /// As [`new`](Self::new), on card number `n` of the machine's cards of that model, counting round them. Processes
+    /// that pass their rank on the machine so spread over its cards.
+    pub fn nth(n: usize) -> Result<Self> {
+        block_on_opening("`Gpu::new_async`", async {
+            Self::open(&open::nth_adapter(n).await?).await
+        })
+    }
+
     /// As [`new`](Self::new), on an adapter that you chose.
     pub fn from_adapter(adapter: &wgpu::Adapter) -> Result<Self> {
         let instead = "`Gpu::new_async`, or `request_device` for `Gpu::from_wgpu`";

@@ -21,6 +21,8 @@
 mod argument;
 mod buffers;
 mod device_box;
+#[cfg(feature = "arrow")]
+mod files;
 mod gather;
 mod gpu;
 mod kernel;

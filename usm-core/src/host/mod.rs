@@ -14,8 +14,11 @@
 //! one file for each family, and [`record`] the passes that the derive uses for structs and enums.
 //!
 //! Code that walks rows with no Rust type at hand uses [`visit_row`]. An [`Image`] holds the words
-//! of a box in the host's memory, and [`probe`] lets rustc check the path in an `at![]`.
+//! of a box in the host's memory, and [`probe`] lets rustc check the path in an `at![]`. `arrow/` converts between
+//! rows and Arrow's columns.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod device_deep;
 mod download;
 mod erased;
@@ -29,6 +32,8 @@ mod stack;
 mod upload;
 mod visit;
 
+#[cfg(feature = "arrow")]
+pub(crate) use arrow::{BatchReader, DecodedRows, Mapping, RawBatch, RowBudget, TablePart};
 pub use device_deep::DeviceDeep;
 pub(crate) use device_deep::describe;
 pub use download::{ListRows, Reader};

@@ -4,14 +4,32 @@ use super::capabilities::is_unified;
 use super::opengl;
 use crate::{Error, Result};
 
-/// The adapter that `WGPU_ADAPTER_NAME` names, or else the one that wgpu prefers for performance.
-pub(crate) async fn best_adapter() -> Result<wgpu::Adapter> {
-    let no_adapter = |reason: String| Error::NoAdapter { reason };
+fn no_adapter(reason: String) -> Error {
+    Error::NoAdapter { reason }
+}
+
+fn instance() -> Result<wgpu::Instance> {
     if wgpu::Instance::enabled_backend_features().is_empty() {
         return Err(no_adapter("usm-core was built with no back end for this platform".into()));
     }
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    Ok(wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env()))
+}
+
+pub(crate) async fn best_adapter() -> Result<wgpu::Adapter> {
+    best_of(&instance()?).await
+}
+
+/// One of the adapters that are like the best, counting round them.
+pub(crate) async fn nth_adapter(n: usize) -> Result<wgpu::Adapter> {
+    let instance = instance()?;
+    let best = best_of(&instance).await?;
+    let mut adapters = instance.enumerate_adapters(best.get_info().backend.into()).await;
+    adapters.retain(|adapter| adapter.get_info().name == best.get_info().name);
+    Ok(n.checked_rem(adapters.len()).map_or(best, |index| adapters.swap_remove(index)))
+}
+
+/// The adapter that `WGPU_ADAPTER_NAME` names, or else the one that wgpu prefers for performance.
+async fn best_of(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
     let Ok(wanted) = std::env::var("WGPU_ADAPTER_NAME") else {
         let power_preference =
             wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);

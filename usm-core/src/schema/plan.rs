@@ -101,7 +101,12 @@ impl Plan {
 
     /// The tables that a table's rows lead to, at any depth.
     pub fn tables_beneath(&self, table: TableId) -> Vec<TableId> {
-        let segments = self.segments_beneath(self.row_layout(table));
+        self.tables_led_to(self.row_layout(table))
+    }
+
+    /// The same for a part of a row.
+    pub fn tables_led_to(&self, layout: &PartLayout) -> Vec<TableId> {
+        let segments = self.segments_beneath(layout);
         let mut tables: Vec<_> = segments.into_iter().map(|id| self.segments[id].table).collect();
         tables.sort_unstable();
         tables.dedup();

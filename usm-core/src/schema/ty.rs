@@ -55,6 +55,10 @@ bitflags::bitflags! {
         const GRID = 1 << 17;
         /// A struct that may not be stored whole, since some of its values are [fixed](Field::fixed).
         const PARTLY_FIXED = 1 << 18;
+        /// A struct of `nodes` and `edges`, in which each node lists the edges that leave it.
+        const GRAPH = 1 << 19;
+        /// A graph whose nodes also list the edges that reach them.
+        const UNDIRECTED = 1 << 20;
     }
 }
 

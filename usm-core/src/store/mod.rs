@@ -21,6 +21,7 @@
 //! | `resolver`, `resolve`, `discover`, `repeats`, `variants` | the stages above |
 //! | `selection`, `subtree`, `host_rows` | their results |
 //! | `raw_view`, `prepare`, `read`, `write`, `reduce`, `scan`, `buffers`, `ragged`, `gather` | the calls on a view |
+//! | `load`, `save` | Arrow files |
 //! | `replace`, `extend`, `clear`, `sort` | changing the shape of one part |
 //! | `waited_run`, `edit_run`, `edit`, `saved_columns` | a kernel that changes it, or whose results are written back |
 //! | `allocator`, `grow`, `compact` | finding rows for those, and getting them back |
@@ -50,6 +51,8 @@ mod grow;
 mod host_rows;
 mod kernels;
 mod launch;
+#[cfg(feature = "arrow")]
+mod load;
 mod mirror;
 mod page_cache;
 mod path_cache;
@@ -66,6 +69,8 @@ mod replace;
 mod resolve;
 mod resolver;
 mod results;
+#[cfg(feature = "arrow")]
+mod save;
 mod saved_columns;
 mod scan;
 mod selection;

@@ -82,7 +82,7 @@ impl RawBox {
         Ok(Self::in_storage(context, tables, storage))
     }
 
-    fn in_storage(context: &Arc<Context>, tables: Tables, storage: Storage) -> Self {
+    pub(super) fn in_storage(context: &Arc<Context>, tables: Tables, storage: Storage) -> Self {
         Self {
             context: context.clone(),
             storage,

@@ -57,7 +57,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         &device::source(None).and("two_passes.wgsl", include_str!("two_passes.wgsl")),
     );
     let melted = |crystal: &Sim| -> Result<_> {
-        let mut simulation = block_on(Simulation::new(gpu, crystal, None))?;
+        let mut simulation = block_on(Simulation::new(gpu, crystal))?;
         melt(&mut simulation)?;
         Ok((simulation.sim.view(at![particles[..].pos]).read()?, simulation.sim))
     };
@@ -113,7 +113,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             race.enter(name, || {
                 Ok(usm::afresh(
                     gpu,
-                    block_on(Simulation::new(gpu, crystal, None))?,
+                    block_on(Simulation::new(gpu, crystal))?,
                     |simulation| {
                         simulation.sim.upload(crystal).and_then(|()| block_on(simulation.start()))
                     },

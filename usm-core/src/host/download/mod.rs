@@ -39,3 +39,5 @@ pub(crate) use read::{for_each_element, read_value, update_slice_value, update_v
 pub(super) use sharing::SharedPointer;
 pub use state::{ListRows, Reader};
 pub(crate) use word_reader::RowSource;
+#[cfg(feature = "arrow")]
+pub(super) use word_reader::WordReader;

@@ -164,8 +164,9 @@ unsafe impl<N: DeviceDeep, E: DeviceDeep, Ty: EdgeType, Ix: IndexType + Send + S
         ];
         let fields = lists.map(|(name, ty)| Field { fixed_lengths: 1, ..Field::new(name, ty) });
         let arguments = vec![Ok(N::deep_type(registry)), Ok(E::deep_type(registry))];
-        describe_struct("Graph", arguments, fields.into())
-            .with(TypeFlags::RESHAPED | TypeFlags::REBUILT)
+        let mut flags = TypeFlags::RESHAPED | TypeFlags::REBUILT | TypeFlags::GRAPH;
+        flags.set(TypeFlags::UNDIRECTED, !Ty::is_directed());
+        describe_struct("Graph", arguments, fields.into()).with(flags)
     }
 
     fn deep_count(&self, layout: &PartLayout, counter: &mut Counter<'_>) -> PartResult {
