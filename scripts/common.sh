@@ -113,6 +113,11 @@ run_examples() {
     done
 }
 
+# Prints the arguments with which a test binary leaves out the tests of tests/slow.txt, unless USM_LONG is set.
+skip_slow() {
+    [[ ${USM_LONG:-} ]] || sed -n 's/^[a-z]*::/--skip=/p' "$root/tests/slow.txt"
+}
+
 ensure_python() {
     command -v python3 >/dev/null || apt_install python3
 }

@@ -135,7 +135,7 @@ def main() -> int:
     here = Path(__file__).parent
     left_out = read_prefixes(here / "native-only.txt")
     if not os.environ.get("USM_LONG"):
-        left_out += read_prefixes(here / "slow.txt")
+        left_out += read_prefixes(here.parent / "slow.txt")
     results = Results(arguments.filters, left_out)
     with ThreadPoolExecutor(BROWSERS) as pool:
         list(pool.map(lambda _: run_browser(arguments.chromium, folder, results), range(BROWSERS)))

@@ -113,3 +113,26 @@ fn a_read_costs_the_same_however_many_other_boxes_are_bound() -> Outcome {
         Ok(())
     })
 }
+
+#[test]
+#[cfg(not(target_arch = "wasm32"))]
+fn a_stream_does_not_keep_every_version_of_its_dictionary() -> Outcome {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, DictionaryArray, Int8Array, RecordBatch, StringArray};
+
+    alone(|| {
+        let batch = |n: usize| {
+            let words = StringArray::from(vec![n.to_string(), "x".repeat(MIB as usize)]);
+            let column = DictionaryArray::new(Int8Array::from(vec![0]), Arc::new(words));
+            RecordBatch::try_from_iter([("value", Arc::new(column) as ArrayRef)])
+        };
+        let mut stream = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch(0)?.schema())?;
+        (0..100).try_for_each(|n| stream.write(&batch(n)?))?;
+        let (gpu, stream) = (gpu(), stream.into_inner()?);
+        let (device, heap) = measure(|| gpu.load::<Vec<String>>(&stream[..]))?;
+        assert!(heap.peak <= 48 * MIB, "{} MiB", heap.peak / MIB);
+        assert!(device.download()?.into_iter().eq((0..100).map(|n| n.to_string())));
+        Ok(())
+    })
+}

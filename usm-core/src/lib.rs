@@ -86,6 +86,8 @@ pub mod __private {
     pub use usm_derive::at;
 
     pub use crate::__record_passes as record_passes;
+    #[cfg(feature = "arrow")]
+    pub use crate::api::in_memory::FileSink;
     pub use crate::api::path;
     pub use crate::api::testing::{
         allocated_bytes, box_buffer, count_words, direct_uploads, lower, observe_browser_wgsl,

@@ -1,7 +1,7 @@
 //! The main graph's nodes as an Arrow file, against going through the host's `Vec`s with arrow-rs.
 
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter, Cursor};
+use std::io::{BufReader, BufWriter, Cursor, Write};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::{env, process};
@@ -16,6 +16,7 @@ use arrow_ipc::writer::FileWriter;
 use arrow_ipc::{Block, root_as_footer};
 use arrow_schema::{DataType, Field};
 use rayon::prelude::*;
+use usm_core::__private::FileSink;
 use usm_core::{DeviceBox, Gpu, at};
 
 use super::Bench;
@@ -25,9 +26,11 @@ use crate::report::Outcome;
 use crate::shapes::graph::{Graph, Node};
 
 /// As usm's own files have.
-const BATCH_ROWS: usize = 1 << 16;
+const BATCH_ROWS: usize = 1 << 15;
 
 type Nodes = DeviceBox<Vec<Node>>;
+/// Writes the file, and gives the nodes that it has built, so that dropping them is not timed.
+type Save<'a> = Box<dyn Fn(&mut Vec<u8>) -> Result<Vec<Node>> + 'a>;
 
 fn batch_of(nodes: &[Node]) -> Result<RecordBatch> {
     fn column<T: ArrowPrimitiveType>(
@@ -85,7 +88,7 @@ fn read_plainly(file: &[u8]) -> Result<Vec<Node>> {
     Ok(nodes)
 }
 
-/// It copies nothing of the file, which a `Read` would not allow.
+/// It copies nothing of the file.
 fn read_on_all_cores(file: &Buffer) -> Result<Vec<Node>> {
     let (before, trailer) = file.split_last_chunk().context("no footer")?;
     let footer = root_as_footer(&before[before.len() - read_footer_length(*trailer)?..])
@@ -104,8 +107,9 @@ fn read_on_all_cores(file: &Buffer) -> Result<Vec<Node>> {
     Ok((0..count).into_par_iter().map(|n| rows[n / each](n % each)).collect())
 }
 
-/// With more than one batch in a `wave`, all cores build the next while this thread writes the last.
+/// With more than one batch in a `wave`, all cores build the next, and copy the last into the file as usm does.
 fn write(nodes: &[Node], wave: usize, file: &mut Vec<u8>) -> Result<()> {
+    let file: &mut dyn Write = if wave == 1 { file } else { &mut FileSink(file) };
     let mut writer = FileWriter::try_new(file, &batch_of(&[])?.schema())?;
     let mut ready = Vec::new();
     for nodes in nodes.chunks(wave * BATCH_ROWS).chain([&[][..]]) {
@@ -135,6 +139,8 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     bench.case("load", &about, graph.bytes, |race| {
         race.enter("usm", || Ok(Contender::making(|| Ok(waited(gpu.load(&file[..])?)?), holds)));
+        let through_read = || Ok(waited(gpu.load(Cursor::new(&file[..]))?)?);
+        race.enter("usm, from any `Read`", || Ok(Contender::making(through_read, holds)));
         let readers: [(_, fn(&Buffer) -> _); 2] = [
             ("plain, by way of Vecs", |file| read_plainly(file)),
             ("expert, by way of Vecs", read_on_all_cores),
@@ -144,7 +150,7 @@ pub fn run(bench: &Bench) -> Result<()> {
                 move || read(file).and_then(|nodes| Ok((waited(gpu.upload(&nodes)?)?, nodes)));
             race.enter(name, || Ok(Contender::making(load, move |(device, _)| holds(device))));
         }
-        race.enter("floor, one thread reads the file", || {
+        race.enter("one thread only reads the file", || {
             let read = |piece: &mut Vec<u8>| {
                 file.chunks(piece.len()).for_each(|bytes| {
                     std::hint::black_box(&mut *piece)[..bytes.len()].copy_from_slice(bytes)
@@ -157,7 +163,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     // Each writes into memory that it keeps, since the faults of new pages would take longer than all the rest.
     bench.case("save", &about, graph.bytes, |race| {
-        let mut enter = |name, save: Box<dyn Fn(&mut Vec<u8>) -> Result<Vec<Node>>>| {
+        let mut enter = |name, save: Save<'_>| {
             let run = move |(file, nodes): &mut (Vec<u8>, Vec<Node>), times| {
                 (0..times).try_fold(0.0, |seconds, _| {
                     file.clear();
@@ -169,7 +175,9 @@ pub fn run(bench: &Bench) -> Result<()> {
             race.enter(name, || Ok(Contender::new(Default::default(), run, |_| Ok(()), check)));
         };
         enter("usm", Box::new(|file| Ok(device.save(file).map(|()| Vec::new())?)));
-        for (name, wave) in [("plain, by way of Vecs", 1), ("expert, by way of Vecs", 8)] {
+        let through_write = |file: &mut dyn Write| Ok(device.save(file).map(|()| Vec::new())?);
+        enter("usm, to any `Write`", Box::new(move |file| through_write(file)));
+        for (name, wave) in [("plain, by way of Vecs", 1), ("expert, by way of Vecs", 16)] {
             let save = move |file: &mut Vec<u8>| {
                 let nodes = device.download()?;
                 write(&nodes, wave, file).map(|()| nodes)
@@ -180,7 +188,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             file.chunks(4 << 20).for_each(|bytes| to.extend_from_slice(bytes));
             Ok(Vec::new())
         };
-        enter("floor, one thread writes the file", Box::new(copy));
+        enter("one thread only writes the file", Box::new(copy));
     });
     Ok(())
 }

@@ -102,6 +102,16 @@ fn columns_are_found_by_name() -> Outcome {
     assert_error(recast::<Vec<f32>>(Graph::of(1).nodes), &["one column named `value`"]);
     assert_error(recast::<Later>(Graph::of(2).nodes), &["2 rows"]);
     assert_error(recast::<Later>(Graph::of(0).nodes), &["0 rows"]);
+    assert_error(recast::<Vec<(Option<u8>,)>>(vec![Some((1u8,))]), &["none of the file's columns"]);
+    #[derive(DeviceDeep)]
+    struct Entry {
+        value: u8,
+        key: i8,
+    }
+    assert_eq!(
+        recast::<Vec<BTreeMap<i8, u8>>>(vec![vec![Entry { value: 1, key: 2 }]])?,
+        [[(2, 1)].into()]
+    );
     let ranks = || Arc::new(Float64Array::from(vec![1.0])) as ArrayRef;
     assert_error(
         loaded::<Vec<Later>>(&table([("rank", ranks()), ("rank", ranks())])),
@@ -216,6 +226,25 @@ fn compressed_files_and_streams_load() -> Outcome {
 }
 
 #[test]
+fn a_files_dictionaries_may_come_after_its_batches() -> Outcome {
+    let mut file = saved(&vec![Suit::Hearts, Suit::Clubs])?;
+    let end = file.len() - 10;
+    let start = end - u32::from_le_bytes(file[end..][..4].try_into()?) as usize;
+    let footer = arrow_ipc::root_as_footer(&file[start..end]).unwrap();
+    let [dictionary, batch] =
+        [footer.dictionaries(), footer.recordBatches()].map(|it| *it.unwrap().get(0));
+    let (first, between) =
+        (dictionary.offset() as usize, (batch.offset() - dictionary.offset()) as usize);
+    file[first..start - 8].rotate_left(between);
+    for (block, offset) in [(batch, first), (dictionary, start - 8 - between)] {
+        let at = start + file[start..].windows(12).position(|it| it == &block.0[..12]).unwrap();
+        file[at..][..8].copy_from_slice(&(offset as u64).to_le_bytes());
+    }
+    assert_eq!(loaded::<Vec<Suit>>(&file)?, [Suit::Hearts, Suit::Clubs]);
+    Ok(())
+}
+
+#[test]
 fn other_formats_are_named() -> Outcome {
     let batch = batches(&saved(&vec![1u8])?).remove(0);
     let later = Schema::new_with_metadata(
@@ -224,7 +253,10 @@ fn other_formats_are_named() -> Outcome {
     );
     let later =
         file_of(&[RecordBatch::try_new(later.into(), batch.columns().into())?], Default::default());
-    let files: [(&[u8], _); 5] = [
+    let file = saved(&vec![1u8])?;
+    let files: [(&[u8], _); 7] = [
+        (&file.repeat(2), "another follows it"),
+        (&[&file[..], b"\n"].concat(), "bytes after its end"),
         (&later, "`usm.format` is \"2\""),
         (b"PAR1 and so on", "Parquet"),
         (b"FEA1 and so on", "version 1"),

@@ -1,7 +1,9 @@
 //! Saving and loading, together with views, edits, sharing and windows.
+#![allow(clippy::rc_clone_in_vec_init, reason = "they test sharing")]
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Debug;
+use std::io::{BufReader, BufWriter};
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -192,7 +194,11 @@ fn a_large_skewed_list_goes_in_bounded_batches_over_several_windows() -> Outcome
         .iter()
         .map(|it| it.column(0).to_data().get_slice_memory_size().unwrap())
         .max();
-    assert!(file.len() as u64 > 64 * MIB && largest.unwrap() as u64 <= 8 * MIB);
+    assert!(file.len() as u64 > 64 * MIB && largest.unwrap() as u64 <= 4 * MIB);
+    // Files in memory are copied on every core, and others by the calling thread.
+    assert!(written(|file| device.view(at![nodes]).save(BufWriter::new(file)))? == file);
+    assert!(gpu.load::<Vec<Node>>(BufReader::new(&file[..]))?.download()? == graph.nodes);
+    assert_error(gpu.load::<Vec<Node>>(&file[..file.len() / 2]), &["cut short"]);
     let again = gpu.load::<Vec<Node>>(&file[..])?;
     assert!(
         again.download()? == graph.nodes && again.size_in_bytes() <= device.size_in_bytes() * 9 / 8

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use super::device_box::DeviceBox;
 use super::gpu::Gpu;
+use super::in_memory::{FileSink, FileSource};
 use super::view::View;
 use crate::Result;
 use crate::host::{DeviceDeep, describe};
@@ -14,8 +15,9 @@ impl Gpu {
     ///
     /// A file that is cut short, corrupt, of another type or of a later format is an
     /// [`Error::Data`](crate::Error::Data), which names the column and the row where it can. It needs the feature `arrow`.
-    pub fn load<T: DeviceDeep>(&self, mut from: impl Read) -> Result<DeviceBox<T>> {
-        RawBox::load(self.context()?, describe::<T>().plan()?, &mut from).map(DeviceBox::new)
+    pub fn load<T: DeviceDeep>(&self, from: impl Read) -> Result<DeviceBox<T>> {
+        RawBox::load(self.context()?, describe::<T>().plan()?, &mut FileSource(from))
+            .map(DeviceBox::new)
     }
 }
 
@@ -42,6 +44,6 @@ impl<U: DeviceDeep> View<'_, U> {
 
     /// As [`save`](Self::save), without waiting for the device. It still blocks on the writer.
     pub async fn save_async(&self, to: impl Write) -> Result<()> {
-        self.raw.save(describe::<U>().plan()?, to).await
+        self.raw.save(describe::<U>().plan()?, FileSink(to)).await
     }
 }

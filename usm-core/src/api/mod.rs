@@ -25,6 +25,8 @@ mod device_box;
 mod files;
 mod gather;
 mod gpu;
+#[cfg(feature = "arrow")]
+pub mod in_memory;
 mod kernel;
 mod path;
 mod pending;

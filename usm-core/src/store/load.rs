@@ -21,9 +21,9 @@ use crate::schema::{PerTable, Plan, Region, TableId, Tables, TypeFlags, TypeKind
 use crate::units::{RowIndex, WordAddress, WordRange};
 use crate::{Error, Result};
 
-const WAVE_BYTES: u64 = 32 << 20;
+const WAVE_BYTES: u64 = 16 << 20;
 /// This many parts of a file are decoded at once.
-const MAX_PARTS: usize = 48;
+const MAX_PARTS: usize = 128;
 /// One thread uploads about this many words at a time.
 const PIECE_WORDS: usize = 64 << 10;
 

@@ -10,6 +10,9 @@ use crate::runtime::{Download, Fetch, Work};
 use crate::schema::{Location, Plan, TableId, TypeFlags};
 use crate::units::{ByteOffset, RowIndex};
 
+/// Each batch fetches its pages anew.
+const PAGES_PER_COLUMN: u64 = 16;
+
 impl RawView<'_> {
     /// Writes the view, as a value of the root type of `plan`.
     pub async fn save(&self, plan: &'static Plan, mut to: impl Write) -> Result<()> {
@@ -29,8 +32,15 @@ impl RawView<'_> {
         let regions = tables.into_iter().map(|table| raw_box.tables.regions[table]);
         let columns: Vec<_> = regions.flat_map(|it| it.extents(RowIndex::ZERO, it.rows)).collect();
         let all = vec![raw_box.all_words()];
-        let download =
-            Download::start(context, Work::default(), &raw_box.storage, all, &columns, fetch)?;
+        let download = Download::in_pages(
+            PAGES_PER_COLUMN,
+            context,
+            Work::default(),
+            &raw_box.storage,
+            all,
+            &columns,
+            fetch,
+        )?;
         context.report_fault(&raw_box.id, &download.submission).await?;
         in_place.write(
             RowSource::new(&raw_box.tables, &download, true),
@@ -40,20 +50,21 @@ impl RawView<'_> {
         )
     }
 
-    /// For a field that has lists or links: its mapping, its place, and the tables that it leads to. That is saved
+    /// For the box, or a field that has lists or links: its mapping, its place, and the tables that it leads to. That is saved
     /// from the box's own pages, where a `read` would first gather its whole shape on the host.
     async fn in_place(
         &self,
         mapping: &Mapping,
     ) -> Result<Option<(Mapping, Location, Vec<TableId>)>> {
         let is_field = |steps: &[Step]| steps.iter().all(|step| matches!(step, Step::Field(_)));
-        if self.start.is_some()
-            || self.path.is_empty()
-            || !self.path.levels().iter().all(|it| is_field(it))
-        {
+        if self.start.is_some() || !self.path.levels().iter().all(|it| is_field(it)) {
             return Ok(None);
         }
         let (plan, mut resolver) = (self.raw_box.plan(), self.resolver().await?);
+        if self.path.is_empty() {
+            let at = self.raw_box.tables.regions[TableId::ROOT].location(RowIndex::ZERO);
+            return Ok(Some((Mapping::of_root(plan)?, at, plan.tables.indices().collect())));
+        }
         let route = resolver.route(&self.path, None);
         let [level] = &route.levels[..] else { return Ok(None) };
         let (layout, own) = (level.place.layout, Mapping::new(plan, level.place.layout)?);

@@ -1,6 +1,6 @@
 //! One message of a file, and the checks that come before arrow-rs parses it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
 use arrow_ipc::{Message, root_as_message};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
 
 use super::mapping::Mapping;
 use crate::error::Limit;
@@ -29,7 +29,42 @@ pub(super) struct BatchContext {
     pub schema: SchemaRef,
     /// The columns that the type has a field for.
     pub wanted: Vec<usize>,
-    pub dictionaries: HashMap<i64, ArrayRef>,
+    /// The dictionaries that those columns use, and those that only others do.
+    wanted_ids: HashSet<i64>,
+    ignored_ids: HashSet<i64>,
+    dictionaries: HashMap<i64, ArrayRef>,
+}
+
+impl BatchContext {
+    pub fn new(mapping: &Mapping, schema: Schema) -> Result<Self> {
+        #[allow(deprecated, reason = "nothing else tells which dictionary a column uses")]
+        fn ids(schema: &Schema) -> HashSet<i64> {
+            schema.flattened_fields().into_iter().filter_map(|field| field.dict_id()).collect()
+        }
+        let (columns, found) = (mapping.columns(), schema.fields());
+        let wanted: Vec<_> =
+            (0..found.len()).filter(|&n| columns.find(found[n].name()).is_some()).collect();
+        // A struct of `Option`s would otherwise load from any file at all.
+        let takes_any = mapping.has_fields()
+            && !columns.is_empty()
+            && columns.iter().all(|it| it.is_nullable());
+        if takes_any && wanted.is_empty() && !found.is_empty() {
+            return Err(mapping.error("none of the file's columns has the name of a field"));
+        }
+        let wanted_ids = ids(&mapping.parsed("the schema", || schema.project(&wanted))?);
+        let ignored_ids = &ids(&schema) - &wanted_ids;
+        Ok(Self {
+            schema: schema.into(),
+            wanted,
+            wanted_ids,
+            ignored_ids,
+            dictionaries: HashMap::new(),
+        })
+    }
+
+    pub fn lacks_dictionaries(&self) -> bool {
+        !self.wanted_ids.iter().all(|id| self.dictionaries.contains_key(id))
+    }
 }
 
 /// A batch that has been read, and that any thread may parse.
@@ -96,28 +131,33 @@ impl RawMessage {
         Ok(total)
     }
 
+    /// Gives the size of the dictionary as it now is.
     pub fn add_dictionary(
         &self,
         mapping: &Mapping,
         context: &mut BatchContext,
         limit: &Limit,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let message = mapping.message(&self.metadata)?;
         let dictionary = message.header_as_dictionary_batch().and_then(|it| Some((it, it.data()?)));
         let (dictionary, values) =
             dictionary.ok_or_else(|| mapping.corrupt("a message is out of place"))?;
+        let BatchContext { schema, dictionaries, ignored_ids, .. } = context;
+        if ignored_ids.contains(&dictionary.id()) {
+            return Ok(0);
+        }
         self.check(mapping, values, limit)?;
-        let BatchContext { schema, dictionaries, .. } = context;
         mapping.parsed("a dictionary", || {
             read_dictionary(&self.body, dictionary, schema, dictionaries, &message.version())
-        })
+        })?;
+        Ok(dictionaries.get(&dictionary.id()).map_or(0, |it| it.get_buffer_memory_size() as u64))
     }
 }
 
 impl RawBatch {
     /// The wanted columns, validated.
     pub fn parse(&self, mapping: &Mapping) -> Result<RecordBatch> {
-        let BatchContext { schema, wanted, dictionaries } = &*self.context;
+        let BatchContext { schema, wanted, dictionaries, .. } = &*self.context;
         let message = mapping.message(&self.message.metadata)?;
         let batch = message.header_as_record_batch().expect("it has been read as one");
         let rows = format!("rows {} to {}", self.first_row, self.first_row + self.rows as u64);

@@ -25,7 +25,7 @@ use crate::schema::{RowRange, Scalar, SegmentId, TableId, TypeFlags};
 use crate::units::RowIndex;
 
 /// A file's rows are decoded about this many bytes at a time, which stay in a core's cache.
-const PART_BYTES: u64 = 1 << 20;
+const PART_BYTES: u64 = 256 << 10;
 
 /// Rows of a file that one thread decodes.
 pub(crate) struct TablePart {
@@ -55,15 +55,20 @@ impl Mapping {
         Ok((0..len.max(1)).step_by(step).map(part).collect())
     }
 
-    /// Fails if the device could not hold this many more of the file's rows.
+    /// Fails if the value, or the device, could not hold this many more of the file's rows.
     pub fn check_rows(&self, rows: usize, budget: &RowBudget<'_>) -> Result<()> {
+        if self.rows == TableRows::One && rows > 1 {
+            return Err(self.error(format!("the file has {rows} rows or more; load it as a `Vec`")));
+        }
         budget.check(rows, self.row().bytes).map(drop)
     }
 
     /// The whole file as one part, for a value that is not streamed. There is at least one batch.
     pub fn whole_of(&self, batches: &[RecordBatch]) -> Result<TablePart> {
-        let batch = arrow_select::concat::concat_batches(&batches[0].schema(), batches);
-        let mut array = self.rows_of(batch.map_err(|error| self.error(error.to_string()))?)?;
+        let batch = arrow_select::concat::concat_batches(&batches[0].schema(), batches).map_err(|error| {
+            self.error(format!("the file's batches cannot be joined ({error}); write it as one, or load it as a `Vec`"))
+        });
+        let mut array = self.rows_of(batch?)?;
         if self.rows == TableRows::WholeList {
             let field = Field::new_list_field(array.data_type().clone(), true).into();
             array = Arc::new(LargeListArray::new(
@@ -72,11 +77,8 @@ impl Mapping {
                 array,
                 None,
             ));
-        } else if array.len() != 1 {
-            let rows = array.len();
-            return Err(self.error(format!(
-                "the file has {rows} rows, and only a list can have other than one"
-            )));
+        } else if array.is_empty() {
+            return Err(self.error("the file has 0 rows, as only a list can"));
         }
         Ok(TablePart { array, rows: 0..1, first_row: 0 })
     }
@@ -442,12 +444,15 @@ impl ColumnDecoder<'_> {
         if let Some(values) = &map.values {
             let entries = elements.array.as_struct_opt().filter(|it| it.null_count() == 0).cloned();
             let is_map = matches!(array.data_type(), DataType::Map(..));
-            let entries = entries.filter(|it| {
-                it.num_columns() == 2 && (is_map || it.column_names() == ["key", "value"])
+            let columns = entries.and_then(|entries| {
+                let column = |n, name| {
+                    if is_map { entries.columns().get(n) } else { entries.column_by_name(name) }
+                };
+                Some([column(0, "key")?.clone(), column(1, "value")?.clone()])
             });
-            let entries = entries.ok_or_else(|| wrong_type(form, array))?;
-            for (list, column) in [&map.keys, values].into_iter().zip(entries.columns()) {
-                elements.array = column.clone();
+            let columns = columns.ok_or_else(|| wrong_type(form, array))?;
+            for (list, column) in [&map.keys, values].into_iter().zip(columns) {
+                elements.array = column;
                 self.fill_lists(list.elements(), &elements, slots.part(list))?;
             }
         } else {

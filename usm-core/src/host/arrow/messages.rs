@@ -77,6 +77,10 @@ impl FileBytes<'_> {
         let len = usize::try_from(len)
             .map_err(|_| self.mapping.corrupt("a message claims an impossible length"))?;
         self.limit.check(len as u64, || "a batch of the file is too large".into())?;
+        if bytes.capacity() < len.min(FIRST_BYTES) {
+            // This touches no page, and leaves room for later batches.
+            bytes = vec![0; len.min(FIRST_BYTES).next_power_of_two()];
+        }
         let mut filled = 0;
         while filled < len {
             let end = len.min(bytes.capacity().max(2 * filled).max(FIRST_BYTES));
@@ -110,12 +114,17 @@ impl FileBytes<'_> {
         Ok(Some(RawMessage { metadata, body: self.next(len, spare)?.into() }))
     }
 
-    fn footer<'f>(&self, file: &'f [u8]) -> Result<Footer<'f>> {
+    /// The footer, and where it starts.
+    fn footer<'f>(&self, file: &'f [u8]) -> Result<(Footer<'f>, usize)> {
         let (before, trailer) =
             file.split_last_chunk::<TRAILER>().ok_or_else(|| self.cut_short())?;
-        let len = read_footer_length(*trailer).map_err(|_| self.cut_short())?;
-        let footer =
-            before.len().checked_sub(len).and_then(|start| root_as_footer(&before[start..]).ok());
+        let len = read_footer_length(*trailer);
+        let len = len
+            .map_err(|_| self.mapping.error("the file is cut short, or has bytes after its end"))?;
+        let footer = before
+            .len()
+            .checked_sub(len)
+            .and_then(|start| Some((root_as_footer(&before[start..]).ok()?, start)));
         footer.ok_or_else(|| self.mapping.corrupt("its footer is invalid"))
     }
 
@@ -126,7 +135,13 @@ impl FileBytes<'_> {
                 .mapping
                 .error("the file is big-endian; write it again on a little-endian machine"));
         }
-        let schema = self.mapping.parsed("the schema", || try_fb_to_schema(schema))?;
+        let schema = self.mapping.parsed("the schema", || Ok(try_fb_to_schema(schema)))?.map_err(
+            |error| {
+                self.mapping.error(format!(
+                    "the file's schema is corrupt, or has a type that arrow-rs lacks: {error}"
+                ))
+            },
+        )?;
         match schema.flattened_fields().into_iter().find(|it| is_bad_map(it.data_type())) {
             Some(map) => Err(self
                 .mapping
@@ -138,7 +153,7 @@ impl FileBytes<'_> {
     /// Reads all of a file, of which `start` has been read, and finds its messages by its footer.
     fn by_footer(&mut self, start: Vec<u8>) -> Result<(Schema, VecDeque<RawMessage>)> {
         let file = Buffer::from(self.rest(start)?);
-        let footer = self.footer(&file)?;
+        let (footer, _) = self.footer(&file)?;
         let mut unclaimed = file.len();
         let message = |block: &Block| {
             let [start, head, body] =
@@ -174,6 +189,8 @@ pub(crate) struct BatchReader<'a> {
     /// For a file: where each batch so far has started, to compare with its footer.
     starts: Option<Vec<i64>>,
     rows: u64,
+    /// The memory of the batches that are being collected, and of the versions of dictionaries that they keep.
+    held: u64,
 }
 
 impl<'a> BatchReader<'a> {
@@ -196,7 +213,7 @@ impl<'a> BatchReader<'a> {
             b"PAR1" => Some("it is a Parquet file, which must be converted to Arrow first"),
             b"FEA1" => Some("it is a Feather file of version 1; write it again as version 2"),
             _ if start.starts_with(MAGIC) || first == CONTINUATION => None,
-            _ => Some("it is not an Arrow file or stream"),
+            _ => Some("it is not an Arrow file, nor a stream of Arrow 0.15 or later"),
         };
         problem.map_or(Ok(()), |problem| Err(mapping.error(problem)))?;
 
@@ -208,13 +225,9 @@ impl<'a> BatchReader<'a> {
             (bytes.schema(mapping.message(&message.metadata)?.header_as_schema())?, VecDeque::new())
         };
         mapping.check_format(&schema)?;
-        let columns = mapping.columns();
-        let wanted = (0..schema.fields().len())
-            .filter(|&n| columns.find(schema.field(n).name()).is_some())
-            .collect();
-        let context =
-            BatchContext { schema: schema.into(), wanted, dictionaries: Default::default() }.into();
-        Ok(Self { bytes, context, queue, has_ended, starts: is_file.then(Vec::new), rows: 0 })
+        let (context, starts) =
+            (BatchContext::new(mapping, schema)?.into(), is_file.then(Vec::new));
+        Ok(Self { bytes, context, queue, has_ended, starts, rows: 0, held: 0 })
     }
 
     /// A batch of the wanted columns with no rows.
@@ -227,11 +240,12 @@ impl<'a> BatchReader<'a> {
 
     /// Batches of at least this many `bytes` in all, or fewer at the end of the file.
     pub fn next_batches(&mut self, bytes: u64) -> Result<Vec<RawBatch>> {
-        let (mut batches, mut total) = (Vec::new(), 0);
-        while total < bytes
+        let mut batches = Vec::new();
+        self.held = 0;
+        while self.held < bytes
             && let Some(batch) = self.next_batch()?
         {
-            total += batch.bytes + batch.message.metadata.len() as u64;
+            self.held += batch.bytes + batch.message.metadata.len() as u64;
             batches.push(batch);
         }
         Ok(batches)
@@ -252,7 +266,7 @@ impl<'a> BatchReader<'a> {
         let mapping = self.bytes.mapping;
         while let Some(message) = self.next_message()? {
             let Some(batch) = mapping.message(&message.metadata)?.header_as_record_batch() else {
-                message.add_dictionary(
+                self.held += message.add_dictionary(
                     mapping,
                     Arc::make_mut(&mut self.context),
                     &self.bytes.limit,
@@ -262,7 +276,7 @@ impl<'a> BatchReader<'a> {
             if self.rows == 0
                 && !self.has_ended
                 && self.starts.is_some()
-                && self.lacks_dictionaries()
+                && self.context.lacks_dictionaries()
             {
                 self.bring_dictionaries_forward(message)?;
                 continue;
@@ -274,12 +288,6 @@ impl<'a> BatchReader<'a> {
             return Ok(Some(RawBatch { message, context, first_row, rows, bytes }));
         }
         Ok(None)
-    }
-
-    fn lacks_dictionaries(&self) -> bool {
-        let fields = self.context.schema.flattened_fields().into_iter();
-        fields.filter(|it| matches!(it.data_type(), DataType::Dictionary(..))).count()
-            > self.context.dictionaries.len()
     }
 
     fn bring_dictionaries_forward(&mut self, first: RawMessage) -> Result<()> {
@@ -313,7 +321,13 @@ impl<'a> BatchReader<'a> {
             return Ok(Some(message));
         }
         let rest = self.bytes.rest(Vec::new())?;
-        let footer = self.bytes.footer(&rest)?;
+        let (footer, gap) = self.bytes.footer(&rest)?;
+        if rest[..gap].iter().any(|&byte| byte != 0) {
+            return Err(self
+                .bytes
+                .mapping
+                .error("the file is corrupt, or another follows it in the reader"));
+        }
         let listed = footer.recordBatches().into_iter().flatten().map(Block::offset);
         if !listed.eq(starts.iter().copied())
             || self.bytes.schema(footer.schema())?.fields() != self.context.schema.fields()

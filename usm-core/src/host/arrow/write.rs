@@ -24,11 +24,11 @@ use crate::host::RowSource;
 use crate::schema::{Location, Region};
 use crate::{Error, Result};
 
-const BATCH_ROWS: usize = 1 << 16;
+const BATCH_ROWS: usize = 1 << 15;
 /// For a batch of more than one row.
-const BATCH_BYTES: Limit = Limit { max: 8 << 20, unit: "bytes", remedy: "" };
+const BATCH_BYTES: Limit = Limit { max: 4 << 20, unit: "bytes", remedy: "" };
 /// This many batches are encoded at once.
-const WAVE: usize = 8;
+const WAVE: usize = 16;
 
 /// Some rows of the file, and their batch once it has been encoded.
 struct PlannedBatch {

@@ -76,6 +76,20 @@ impl Download {
     /// the download's words that will be read in order.
     pub fn start(
         context: &Arc<Context>,
+        work: Work,
+        storage: &Storage,
+        ranges: Vec<WordRange>,
+        columns: &[WordRange],
+        fetch: Fetch,
+    ) -> Result<Self> {
+        Self::in_pages(2, context, work, storage, ranges, columns, fetch)
+    }
+
+    /// The same, with pages so small that the read-ahead has room for this many of each column. Readers that let go
+    /// of a page and come back to it need more than two, or it would be evicted meanwhile.
+    pub fn in_pages(
+        per_column: u64,
+        context: &Arc<Context>,
         mut work: Work,
         storage: &Storage,
         ranges: Vec<WordRange>,
@@ -86,7 +100,7 @@ impl Download {
             context.driver.count_wait();
         }
         let words = total_words(&ranges);
-        let shift = page_shift(context, words, columns.len());
+        let shift = page_shift(context, words, per_column * columns.len().max(1) as u64);
         let mut read_ahead = ReadAhead::new(columns, words, shift);
         let table = PageTable::new(storage, ranges, words, shift, read_ahead.last_pages());
         let (pages, required) = match fetch {
@@ -228,9 +242,8 @@ fn total_words(ranges: &[WordRange]) -> u32 {
 }
 
 /// The base 2 logarithm of a page's size. Large pages take fewer copies, but the read-ahead must have
-/// room for two of each column, and there should be enough of them to give every thread work soon.
-fn page_shift(context: &Context, words: u32, columns: usize) -> u32 {
-    let two_per_column = READ_AHEAD_WORDS / 2 / columns.max(1) as u64;
-    let wanted = two_per_column.min(u64::from(words) / 12);
+/// room for this many `pages`, and there should be enough of them to give every thread work soon.
+fn page_shift(context: &Context, words: u32, pages: u64) -> u32 {
+    let wanted = (READ_AHEAD_WORDS / pages).min(u64::from(words) / 12);
     wanted.max(MIN_PAGE_WORDS).min(context.staging.max_words.into()).ilog2()
 }
