@@ -29,8 +29,8 @@ use crate::shapes::graph::{Graph, Node};
 const BATCH_ROWS: usize = 1 << 15;
 
 type Nodes = DeviceBox<Vec<Node>>;
-/// Writes the file, and gives the nodes that it has built, so that dropping them is not timed.
-type Save<'a> = Box<dyn Fn(&mut Vec<u8>) -> Result<Vec<Node>> + 'a>;
+/// Is given the box and a file of it. It writes a new file, and gives the nodes that it has built, so that dropping them is not timed.
+type Save = fn(&Nodes, &Buffer, &mut Vec<u8>) -> Result<Vec<Node>>;
 
 fn batch_of(nodes: &[Node]) -> Result<RecordBatch> {
     fn column<T: ArrowPrimitiveType>(
@@ -108,7 +108,7 @@ fn read_on_all_cores(file: &Buffer) -> Result<Vec<Node>> {
 }
 
 /// With more than one batch in a `wave`, all cores build the next, and copy the last into the file as usm does.
-fn write(nodes: &[Node], wave: usize, file: &mut Vec<u8>) -> Result<()> {
+fn write(nodes: Vec<Node>, wave: usize, file: &mut Vec<u8>) -> Result<Vec<Node>> {
     let file: &mut dyn Write = if wave == 1 { file } else { &mut FileSink(file) };
     let mut writer = FileWriter::try_new(file, &batch_of(&[])?.schema())?;
     let mut ready = Vec::new();
@@ -123,7 +123,7 @@ fn write(nodes: &[Node], wave: usize, file: &mut Vec<u8>) -> Result<()> {
         })?;
         ready = next?;
     }
-    Ok(writer.finish()?)
+    Ok(writer.finish().map(|()| nodes)?)
 }
 
 /// Loading and saving, in memory.
@@ -163,32 +163,30 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     // Each writes into memory that it keeps, since the faults of new pages would take longer than all the rest.
     bench.case("save", &about, graph.bytes, |race| {
-        let mut enter = |name, save: Save<'_>| {
-            let run = move |(file, nodes): &mut (Vec<u8>, Vec<Node>), times| {
+        let mut enter = |name, save: Save| {
+            let run = move |(to, nodes): &mut (Vec<u8>, Vec<Node>), times| {
                 (0..times).try_fold(0.0, |seconds, _| {
-                    file.clear();
+                    to.clear();
                     *nodes = Vec::new();
-                    Ok(seconds + time(1, || save(file).map(|built| *nodes = built))?)
+                    Ok(seconds + time(1, || save(device, file, to).map(|built| *nodes = built))?)
                 })
             };
-            let check = |(file, _): &mut (Vec<u8>, _)| holds(&gpu.upload(&read_plainly(file)?)?);
+            // Freeing millions of lists would slow the next allocations, which are timed.
+            let check = |(file, _): &mut (Vec<u8>, _)| {
+                holds(&gpu.upload(&*ManuallyDrop::new(read_plainly(file)?))?)
+            };
             race.enter(name, || Ok(Contender::new(Default::default(), run, |_| Ok(()), check)));
         };
-        enter("usm", Box::new(|file| Ok(device.save(file).map(|()| Vec::new())?)));
-        let through_write = |file: &mut dyn Write| Ok(device.save(file).map(|()| Vec::new())?);
-        enter("usm, to any `Write`", Box::new(move |file| through_write(file)));
-        for (name, wave) in [("plain, by way of Vecs", 1), ("expert, by way of Vecs", 16)] {
-            let save = move |file: &mut Vec<u8>| {
-                let nodes = device.download()?;
-                write(&nodes, wave, file).map(|()| nodes)
-            };
-            enter(name, Box::new(save));
-        }
-        let copy = |to: &mut Vec<u8>| {
+        enter("usm", |device, _, to| Ok(device.save(to).map(|()| Vec::new())?));
+        enter("usm, to any `Write`", |device, _, to| {
+            Ok(device.save(to as &mut dyn Write).map(|()| Vec::new())?)
+        });
+        enter("plain, by way of Vecs", |device, _, to| write(device.download()?, 1, to));
+        enter("expert, by way of Vecs", |device, _, to| write(device.download()?, 16, to));
+        enter("one thread only writes the file", |_, file, to| {
             file.chunks(4 << 20).for_each(|bytes| to.extend_from_slice(bytes));
             Ok(Vec::new())
-        };
-        enter("one thread only writes the file", Box::new(copy));
+        });
     });
     Ok(())
 }
