@@ -24,6 +24,15 @@ fn new_async_chooses_the_same_adapter() -> Result<()> {
 }
 
 #[test]
+fn nth_counts_round_the_cards_of_the_best_model() -> Result<()> {
+    [0, 1, usize::MAX].into_iter().try_for_each(|n| {
+        let opened = Gpu(usm_core::Gpu::nth(n)?);
+        assert_eq!(opened.capabilities().adapter.name, gpu().capabilities().adapter.name);
+        assert_works(&opened)
+    })
+}
+
+#[test]
 fn a_chosen_adapter_gives_what_it_has() -> Result<()> {
     let gpu = Gpu(usm_core::Gpu::from_adapter(adapter())?);
     let (can, features) = (gpu.capabilities(), adapter().features());

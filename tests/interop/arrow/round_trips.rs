@@ -279,6 +279,33 @@ fn what_arrow_cannot_hold_is_refused() -> Outcome {
 }
 
 #[test]
+#[allow(unsafe_code, reason = "it tests raw pointers")]
+fn converted_fields_and_raw_pointers_are_saved_as_kernels_see_them() -> Outcome {
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    struct Peer(#[deep(via = u32)] std::net::Ipv4Addr);
+    #[derive(DeviceDeep)]
+    struct Raw {
+        #[deep(unsafe(len = len))]
+        data: *const u8,
+        len: u8,
+    }
+    #[derive(DeviceDeep)]
+    struct Owned {
+        data: Vec<u8>,
+    }
+
+    let file = saved(&Peer([0, 0, 1, 2].into()))?;
+    assert_eq!(
+        (loaded::<(u32,)>(&file)?, loaded::<Peer>(&file)?),
+        ((258,), Peer([0, 0, 1, 2].into()))
+    );
+    let file = saved(&Raw { data: b"ab".as_ptr(), len: 2 })?;
+    assert_eq!(loaded::<Owned>(&file)?.data, b"ab");
+    assert_error(gpu().load::<Raw>(&file[..]), &["raw pointers", "`Vec`s"]);
+    Ok(())
+}
+
+#[test]
 fn what_a_kernel_has_spoilt_is_not_saved() -> Outcome {
     let save = |body| {
         let value = vec![(String::from("ab"), vec!['a', 'b'], Suit::Clubs); 3];

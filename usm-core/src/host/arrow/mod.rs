@@ -13,7 +13,7 @@
 //! | `mapping` | the table that a whole value is |
 //! | `messages`, `batch` | reading a file's messages, and checking what they claim |
 //! | `arrays`, `numbers` | reading Arrow's many kinds of array in one way |
-//! | `decode`, `rules`, `rows` | columns to rows; what maps, grids and graphs need beyond that; the result |
+//! | `parts`, `decode`, `rules`, `rows` | what one thread takes; columns to rows; what maps, grids and graphs need beyond that; the result |
 //! | `encode`, `write` | rows to columns; cutting a value into batches |
 //! | `misfit` | errors that name a column and a row |
 
@@ -26,12 +26,13 @@ mod mapping;
 mod messages;
 mod misfit;
 mod numbers;
+mod parts;
 mod rows;
 mod rules;
 mod write;
 
 pub(crate) use batch::RawBatch;
-pub(crate) use decode::TablePart;
 pub(crate) use mapping::Mapping;
 pub(crate) use messages::BatchReader;
+pub(crate) use parts::TablePart;
 pub(crate) use rows::{DecodedRows, RowBudget};
