@@ -159,8 +159,8 @@ build_page() {
 # Installs Open MPI, and the libclang with which the `mpi` crate reads its header.
 ensure_mpi() {
     command -v mpirun >/dev/null && command -v mpicc >/dev/null || apt_install openmpi-bin libopenmpi-dev
-    [[ $OSTYPE != linux* || ${LIBCLANG_PATH:-} ]] || compgen -G '/usr/lib*/llvm*/lib*/libclang*.so*' >/dev/null ||
-        compgen -G '/usr/lib*/libclang*.so*' >/dev/null || apt_install libclang-dev
+    [[ $OSTYPE != linux* || ${LIBCLANG_PATH:-} ]] || compgen -G '/usr/lib*/llvm*/lib*/libclang.so' >/dev/null ||
+        compgen -G '/usr/lib*/libclang.so' >/dev/null || apt_install libclang-dev
     # Open MPI binds a rank to one core, refuses more ranks than cores, and refuses root, as in a container.
     export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
     export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
