@@ -36,13 +36,13 @@ mod forest {
 }
 
 #[path = "../../examples/particles"]
+#[allow(dead_code, reason = "the tests print no log, and parse no arguments")]
 mod particles {
     pub mod channel;
     #[cfg(not(target_arch = "wasm32"))]
     pub mod checkpoint;
     pub mod device;
     pub mod sim;
-    #[allow(dead_code, reason = "the tests print no log")]
     pub mod thermo;
 }
 

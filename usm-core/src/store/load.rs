@@ -187,7 +187,7 @@ impl<'a> Loader<'a> {
     /// Moves to larger tables if the rows in use need them, with this many `eighths` more if the device has those.
     fn make_room(&mut self, eighths: u64) -> Result<()> {
         let fits = |tables: &Tables| {
-            tables.regions.iter().zip(&self.used).all(|(it, &used)| used <= it.rows.into())
+            tables.regions.iter().zip(&self.used).all(|(it, &used)| used <= u64::from(it.rows))
         };
         if self.memory.as_ref().is_some_and(|(tables, _)| fits(tables)) {
             return Ok(());
